@@ -1,0 +1,1 @@
+"""What the three networks share: layers, model files and the training loop. No GDAL."""

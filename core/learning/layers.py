@@ -1,0 +1,49 @@
+"""The building block of the networks, and the step that makes a trained one fast."""
+
+import copy
+from typing import TypeVar
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from ..device import fast_dtype
+
+
+class Network(nn.Module):
+    """A network that can be stored in a model file. `config` holds its constructor's arguments."""
+
+    kind: str
+    config: dict[str, int]
+
+    def prepared(self, planes: Tensor) -> Tensor:
+        """Input planes in the number format and memory layout of the weights."""
+        return planes.to(next(self.parameters()).dtype, memory_format=torch.channels_last)
+
+
+N = TypeVar("N", bound=Network)
+
+
+class ConvNorm(nn.Module):
+    """Convolution and batch normalisation, which become one convolution for inference."""
+
+    def __init__(self, inputs: int, outputs: int, size: int = 3, stride: int = 1, dilation: int = 1) -> None:
+        super().__init__()
+        self.conv = nn.Conv2d(inputs, outputs, size, stride, size // 2 * dilation, dilation, bias=False)
+        self.norm: nn.BatchNorm2d | nn.Identity = nn.BatchNorm2d(outputs)
+
+    def forward(self, planes: Tensor) -> Tensor:
+        return self.norm(self.conv(planes))
+
+    def fold(self) -> None:
+        if isinstance(self.norm, nn.BatchNorm2d):
+            self.conv, self.norm = fuse_conv_bn_eval(self.conv, self.norm), nn.Identity()
+
+
+def for_inference(network: N, device: torch.device) -> N:
+    """A copy with batch norm folded, channels last, in the device's fastest number format."""
+    fast = copy.deepcopy(network).eval().requires_grad_(False)
+    for module in list(fast.modules()):
+        if isinstance(module, ConvNorm):
+            module.fold()
+    return fast.to(device, fast_dtype(device), memory_format=torch.channels_last)  # type: ignore[call-overload]

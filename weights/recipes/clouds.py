@@ -1,0 +1,67 @@
+"""The shipped cloud model: the training scenes of the cloud data, and aerial tiles as cloud-free towns."""
+
+import csv
+
+import torch
+from huggingface_hub import hf_hub_download
+from safetensors.torch import load_file
+from tifffile import imread
+
+from ...core.clouds.lesson import CloudLesson, LabelledScene
+from ...core.clouds.network import CloudNet
+from ...core.clouds.radiometry import Radiometry
+from ...core.learning.patches import resize
+from .common import DATA, cook, picture
+
+ENCODER = "timm/resnet18.a1_in1k"
+CALIBRATION = {"sparcs": (256 * 2e-5, 128 * 2e-5 - 0.1), "cloud38": (2e-5, -0.1)}
+WEIGHT = {"sparcs": 1.0, "l8biome": 0.3, "oncloudn": 0.8, "ukis": 1.5, "cloud38": 0.8}
+
+
+def labelled(row: dict[str, str]) -> LabelledScene:
+    path, source = DATA / "cloud" / row["image"], row["source"]
+    if path.suffix == ".tif":
+        pixels = torch.from_numpy(imread(path).astype("f4"))
+        bands = (pixels if len(pixels) == 4 else pixels.permute(2, 0, 1))[[2, 1, 0, 3]]
+    else:
+        bands = picture(path)
+    return LabelledScene(
+        bands,
+        picture(DATA / "cloud" / row["mask"])[0],
+        Radiometry.of(bands.flatten(1)[:, ::7].float()),
+        CALIBRATION.get(source, (1e-4, 0)),
+        shadows_labelled=source == "sparcs" or float(row["shadow_fraction"]) > 0,
+        weight=WEIGHT[source],
+        synthetic_clouds=0.4 if float(row["cloud_fraction"]) < 0.02 else 0.08,
+    )
+
+
+def towns() -> list[LabelledScene]:
+    """Mosaics of aerial tiles, reduced by 1 to 8, whose bright roofs and sand are not cloud."""
+    tiles = [picture(path).float() for path in sorted((DATA / "photo/ucmerced/train").glob("*.jpg"))]
+    scenes = []
+    for side in (256, 128, 64, 32) * 12:
+        count = 512 // side
+        chosen = [resize(tiles[i], (side, side)) for i in torch.randint(len(tiles), (count * count,))]
+        mosaic = torch.cat([torch.cat(chosen[row::count], 2) for row in range(count)], 1)
+        bands = (mosaic / 255) ** 1.8 * (0.25 + 0.3 * torch.rand(1)) + torch.tensor([0.03, 0.045, 0.07])[:, None, None]
+        labels = torch.zeros(512, 512, dtype=torch.uint8)
+        radiometry = Radiometry.of(bands.flatten(1), 1)
+        scenes.append(LabelledScene(bands, labels, radiometry, (1, 0), weight=0.17, synthetic_clouds=0.5))
+    return scenes
+
+
+def split() -> tuple[list[LabelledScene], list[LabelledScene]]:
+    """Training scenes, and every twelfth of them held out."""
+    with (DATA / "cloud/index.csv").open() as file:
+        scenes = [labelled(row) for row in csv.DictReader(file) if row["split"] == "train"]
+    return [scene for index, scene in enumerate(scenes) if index % 12 != 6], scenes[6::12]
+
+
+if __name__ == "__main__":
+    torch.manual_seed(0)
+    training, held_out = split()
+    network = CloudNet()
+    network.start_from_resnet18(load_file(hf_hub_download(ENCODER, "model.safetensors")))  # nosec B615
+    description = {"data": "SPARCS, L8 Biome, On Cloud N, ukis-csmask, 38-Cloud, UC Merced", "score": "cloud IoU"}
+    cook(CloudLesson(network, training + towns(), held_out, side=192, batch=10), network, 90, 3e-3, description)

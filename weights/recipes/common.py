@@ -1,0 +1,36 @@
+"""What the three recipes share."""
+
+import argparse
+import os
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+
+from ...core.device import choose_device
+from ...core.feedback import Feedback
+from ...core.learning.layers import Network
+from ...core.learning.loop import Lesson, Schedule, train
+from ...core.learning.model_file import SHIPPED, save_model
+
+ROOT = SHIPPED.parent
+DATA = Path(os.environ.get("CLEARSCENE_DATA", ROOT.parent / "shared" / "data"))
+
+
+def picture(path: Path) -> torch.Tensor:
+    """An 8-bit image as (bands, rows, columns)."""
+    return torch.from_numpy(np.atleast_3d(np.array(Image.open(path)))).permute(2, 0, 1).contiguous()
+
+
+def cook(lesson: Lesson, network: Network, minutes: float, rate: float, description: dict[str, str]) -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--minutes", type=float, default=minutes)
+    parser.add_argument("--output", type=Path, default=SHIPPED / f"{network.kind}.safetensors")
+    options = parser.parse_args()
+    checkpoint = ROOT / "build" / f"{options.output.stem}.checkpoint"
+    checkpoint.parent.mkdir(exist_ok=True)
+    feedback = Feedback(info=lambda text: print(text, flush=True))
+    history = train(lesson, Schedule(options.minutes, rate), choose_device("auto"), feedback, checkpoint)
+    save_model(network, options.output, {**description, "steps": history.step, "validation": history.best_score})
+    checkpoint.unlink()
