@@ -1,5 +1,7 @@
 """Small image filters on tensors whose last two axes are rows and columns."""
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -10,16 +12,33 @@ def pad_edges(planes: Tensor, left: int, right: int, top: int, bottom: int) -> T
     return flat.reshape(*planes.shape[:-2], *flat.shape[-2:])
 
 
-def separable(planes: Tensor, taps: list[float]) -> Tensor:
-    """Filter along rows and columns, repeating the edges. Shifted sums beat torch's one-channel convolution."""
-    radius = len(taps) // 2
-    result = pad_edges(planes, radius, radius, radius, radius)
+def _shifted_sums(planes: Tensor, taps: list[float]) -> Tensor:
+    """Filter rows and columns where the taps fit. On one channel this beats torch's convolution."""
     for axis in (-2, -1):
-        source, size = result, planes.shape[axis]
-        result = source.narrow(axis, 0, size) * taps[0]
+        source, size = planes, planes.shape[axis] - len(taps) + 1
+        planes = source.narrow(axis, 0, size) * taps[0]
         for offset, tap in enumerate(taps[1:], 1):
-            result.add_(source.narrow(axis, offset, size), alpha=tap)
-    return result
+            planes.add_(source.narrow(axis, offset, size), alpha=tap)
+    return planes
+
+
+class _Filter(torch.autograd.Function):
+    """Autograd would otherwise allocate a whole image for each tap."""
+
+    @staticmethod
+    def forward(context: Any, planes: Tensor, taps: list[float]) -> Tensor:
+        context.taps = taps
+        return _shifted_sums(planes, taps)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+        return _shifted_sums(F.pad(gradient, [len(context.taps) - 1] * 4), context.taps[::-1]), None
+
+
+def separable(planes: Tensor, taps: list[float]) -> Tensor:
+    """Filter along rows and columns, repeating the edges."""
+    radius = len(taps) // 2
+    return _Filter.apply(pad_edges(planes, radius, radius, radius, radius), taps)
 
 
 def box_mean(planes: Tensor, size: int) -> Tensor:
@@ -48,3 +67,29 @@ def pad_to_multiple(planes: Tensor, multiple: int) -> Tensor:
     """Add zeros below and to the right."""
     rows, columns = (-size % multiple for size in planes.shape[-2:])
     return F.pad(planes, (0, columns, 0, rows)) if rows or columns else planes
+
+
+def guided_fit(guide: Tensor, values: Tensor, size: int, softness: float) -> tuple[Tensor, Tensor]:
+    """The guided filter's smooth slope and offset: slope * guide + offset follows `values` with the guide's edges."""
+    mean, mean_value, squares, product = box_mean(torch.stack([guide, values, guide * guide, guide * values]), size)
+    slope = (product - mean * mean_value) / ((squares - mean * mean).clamp_min(0) + softness)
+    slope, offset = box_mean(torch.stack([slope, mean_value - slope * mean]), size)
+    return slope, offset
+
+
+def sample_enlarged(planes: Tensor, rows: slice, columns: slice, scale: tuple[float, float]) -> Tensor:
+    """A window of the bilinear enlargement of `planes` by `scale`, without making the whole enlargement."""
+
+    def neighbours(span: slice, factor: float, size: int) -> tuple[Tensor, Tensor, Tensor]:
+        at = ((torch.arange(span.start, span.stop, device=planes.device) + 0.5) / factor - 0.5).clamp(0, size - 1)
+        return at.long(), (at.long() + 1).clamp_max(size - 1), at.frac()
+
+    above, below, down = neighbours(rows, scale[0], planes.shape[-2])
+    left, right, across = neighbours(columns, scale[1], planes.shape[-1])
+    first = int(above[0])
+    strip = planes[..., first : int(below[-1]) + 1, :]
+    wide = torch.lerp(strip[..., left], strip[..., right], across)
+    # As a matrix product this is one pass over the output instead of three.
+    weights = torch.zeros(len(above), wide.shape[-2], device=planes.device)
+    weights.scatter_add_(1, torch.stack([above, below], 1) - first, torch.stack([1 - down, down], 1))
+    return weights @ wide

@@ -5,21 +5,24 @@ Bands are one panchromatic band; red, green, blue; or red, green, blue, near inf
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
 FEATURES = 8
-KINDS = 6  # 8-bit or not, times the three band sets
-EIGHT_BIT, SCALED_REFLECTANCE = 255.0, 10_000.0
+KINDS = 6  # pictures and 8-bit counts, or anything else, times the three band sets
+EIGHT_BIT, SCALED_REFLECTANCE, SIXTEEN_BIT = 255.0, 10_000.0, 65_535.0
 
 
 def full_scale(sample: Tensor) -> float:
     """The value that stands for white, judged from the values because exports often change the data type."""
-    top = float(sample.flatten().kthvalue(max(1, int(0.999 * sample.numel()))).values)
+    low, top = np.percentile(sample.numpy(), (1, 99.9))
     if top <= 2:
         return 1.0
     if top <= 255:
         return EIGHT_BIT
+    if top > 30_000 and low < 4500:  # a picture stretched over 16 bits; Landsat's counts start at 5000
+        return SIXTEEN_BIT
     return SCALED_REFLECTANCE
 
 
@@ -30,6 +33,7 @@ class Radiometry:
     white: float
     mean: Tensor
     spread: Tensor
+    dark: Tensor
 
     @classmethod
     def of(cls, sample: Tensor, white: float | None = None) -> "Radiometry":
@@ -38,11 +42,12 @@ class Radiometry:
         mean = sample.mean(1) / white
         # The floor stops a featureless scene's noise from being stretched into clouds.
         spread = sample.std(1, correction=0) / white + 0.02 * mean.abs() + 1e-4
-        return cls(white, mean[:, None, None], spread[:, None, None])
+        dark = sample.kthvalue(sample.shape[1] // 50 + 1).values / white
+        return cls(white, mean[:, None, None], spread[:, None, None], dark[:, None, None])
 
     @property
     def kind(self) -> int:
-        return (1, 3, 4).index(len(self.mean)) + 3 * (self.white == EIGHT_BIT)
+        return (1, 3, 4).index(len(self.mean)) + 3 * (self.white in (EIGHT_BIT, SIXTEEN_BIT))
 
     def features(self, bands: Tensor, valid: Tensor | None = None) -> Tensor:
         """Each band relative to the scene, which suits any sensor, and absolute, which tells overcast from clear."""
@@ -59,3 +64,10 @@ class Radiometry:
         if len(bands) == 4:
             features[6], features[7] = relative[3], absolute[3] - absolute[0]
         return features if valid is None else features.mul_(valid)
+
+    def brightness(self, bands: Tensor) -> Tensor:
+        """What the Markov field sees. Blue shows a cloud's rim best, and the curve stretches the dark end, where it lies."""
+        weights = bands.new_tensor([1.0] if len(bands) == 1 else [0.0, 0.4, 0.6, 0.0][: len(bands)])[:, None, None]
+        gains = weights / (0.2 * self.white * self.spread.to(bands.device))
+        above_dark = (bands * gains).sum(0) - (gains * self.white * self.dark.to(bands.device)).sum()
+        return above_dark.clamp_min_(-0.5).add_(1).log_()

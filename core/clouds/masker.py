@@ -1,0 +1,30 @@
+"""One tile's class probabilities, from arrays."""
+
+import torch
+from torch import Tensor
+
+from ..filters import pad_to_multiple
+from . import markov
+from .network import STRIDE, CloudNet
+from .radiometry import Radiometry
+
+HALO = 64
+
+
+def cloud_probabilities(
+    network: CloudNet, bands: Tensor, valid: Tensor, radiometry: Radiometry, beta: float | None
+) -> Tensor:
+    """Clear, cloud and shadow. With `beta` None the Markov step is left out."""
+    rows, columns = valid.shape
+    features = pad_to_multiple(radiometry.features(bands, None if valid.all() else valid), STRIDE)
+    logits = network(features[None], torch.tensor([radiometry.kind], device=bands.device))[0, :, :rows, :columns]
+    if beta is None:
+        return logits.softmax(0)
+    return markov.refine(logits, radiometry.brightness(bands), valid, beta, markov.NETWORK)
+
+
+def most_likely(probabilities: Tensor) -> Tensor:
+    """As argmax over the classes, which torch does slowly along the first axis."""
+    clear, cloud, shadow = probabilities
+    is_cloud = (cloud > clear) & (cloud >= shadow)
+    return is_cloud.to(torch.uint8) + 2 * (~is_cloud & (shadow > clear)).to(torch.uint8)

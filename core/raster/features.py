@@ -1,0 +1,112 @@
+"""Points and polygons that a user drew, in any CRS, as pixels of a grid."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TypedDict
+
+import numpy as np
+from osgeo import gdal, ogr
+
+from ..errors import UserError
+from ..language import tr
+from ..tiling import Window
+from .grid import Grid
+
+
+class FeatureList(TypedDict):
+    """Features as plain values, which is how memory layers and selections reach the worker."""
+
+    name: str
+    crs: str
+    features: list[tuple[str, dict[str, object]]]  # WKT and attributes
+    files: list[str]
+
+
+Vector = str | Path | FeatureList
+
+
+def memory_vectors() -> gdal.Dataset:
+    driver = "MEM" if int(gdal.VersionInfo()) >= 3_110_000 else "Memory"
+    return gdal.GetDriverByName(driver).Create("", 0, 0, 0, gdal.GDT_Unknown)
+
+
+def move_vertices(geometry: ogr.Geometry, move: Callable[[np.ndarray], np.ndarray]) -> bool:
+    """Change a geometry's coordinates in place. False if some vertex has nowhere to go."""
+    if geometry.GetGeometryCount() or geometry.IsEmpty():
+        return all(move_vertices(part, move) for part in geometry)
+    points = move(np.array(geometry.GetPoints())[:, :2])
+    for index, (x, y) in enumerate(points.tolist()):
+        geometry.SetPoint_2D(index, x, y)
+    return bool(np.isfinite(points).all())
+
+
+def load_features(source: Vector) -> FeatureList:
+    if isinstance(source, dict):
+        return source
+    try:
+        dataset = gdal.OpenEx(str(source), gdal.OF_VECTOR)
+        layer = dataset.GetLayer(0)
+        crs = layer.GetSpatialRef().ExportToWkt() if layer.GetSpatialRef() else ""
+        features = [(f.GetGeometryRef().ExportToWkt(), f.items()) for f in layer if f.GetGeometryRef()]
+    except (RuntimeError, AttributeError) as error:
+        raise UserError(tr("{file} is missing, damaged or not a vector layer; save it again.", file=source)) from error
+    return {"name": Path(source).name, "crs": crs, "features": features, "files": dataset.GetFileList() or []}
+
+
+def class_name(value: object) -> str:
+    """1, 1.0 and " 1" are one class; an empty value is none."""
+    if value is None or value != value:  # noqa: PLR0124 (NaN)
+        return ""
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else " ".join(str(value).split())
+
+
+def class_names(source: FeatureList, field: str) -> list[str]:
+    """Each feature's class."""
+    fields = {name.casefold(): name for _, attributes in source["features"][:1] for name in attributes}
+    if source["features"] and field.casefold() not in fields:
+        raise UserError(
+            tr(
+                "Choose the class field of {file}; its fields are {fields}.",
+                file=source["name"],
+                fields=", ".join(fields.values()),
+            )
+        )
+    return [class_name(attributes[fields[field.casefold()]]) for _, attributes in source["features"]]
+
+
+class Shapes:
+    """Features in a grid's pixel coordinates, each with a code above zero. Later ones cover earlier ones."""
+
+    def __init__(self, source: FeatureList, grid: Grid, codes: Iterable[int] | None = None) -> None:
+        self._store = memory_vectors()
+        self._layer = self._store.CreateLayer("shapes")
+        self._layer.CreateField(ogr.FieldDefn("code", ogr.OFTInteger))
+        self.windows: list[Window] = []
+        for (wkt, _), code in zip(source["features"], codes or [1] * len(source["features"]), strict=True):
+            geometry = ogr.CreateGeometryFromWkt(wkt).GetLinearGeometry()
+            if not code or geometry.IsEmpty() or not move_vertices(geometry, lambda xy: grid.to_pixels(xy, source["crs"])):
+                continue
+            left, right, top, bottom = geometry.GetEnvelope()
+            if window := grid.window_around(np.array([[left, top], [right + 1e-3, bottom + 1e-3]])):
+                feature = ogr.Feature(self._layer.GetLayerDefn())
+                feature.SetGeometry(geometry)
+                feature.SetField("code", code)
+                self._layer.CreateFeature(feature)
+                self.windows.append(window)
+
+    def touches(self, window: Window) -> bool:
+        return any(
+            w.left < window.left + window.width
+            and window.left < w.left + w.width
+            and w.top < window.top + window.height
+            and window.top < w.top + w.height
+            for w in self.windows
+        )
+
+    def codes(self, window: Window) -> np.ndarray:
+        """The code of the shape over each pixel's centre, or 0."""
+        canvas = gdal.GetDriverByName("MEM").Create("", window.width, window.height, 1, gdal.GDT_Int32)
+        canvas.SetGeoTransform((window.left, 1, 0, window.top, 0, 1))
+        self._layer.SetSpatialFilterRect(window.left, window.top, window.left + window.width, window.top + window.height)
+        gdal.RasterizeLayer(canvas, [1], self._layer, options=["ATTRIBUTE=code"])
+        return canvas.ReadAsArray()

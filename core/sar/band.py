@@ -1,0 +1,54 @@
+"""Despeckling one band on arrays: what is measured once for the scene, and the filter for each tile."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from ..sar_units import from_intensity, to_intensity
+from .estimate import Speckle, estimate_speckle
+from .network import Despeckler
+
+TRAINED_LOOKS = 16
+Filter = Callable[[np.ndarray, np.ndarray, Speckle], np.ndarray]  # intensity and validity to intensity
+
+
+@dataclass(frozen=True)
+class Band:
+    units: str
+    speckle: Speckle
+    typical: float  # intensities are divided by this, to stay far from float32's limits
+    noise_floor: float  # what noise removal took away; it is put back while filtering, so that no value is negative
+
+    @classmethod
+    def measure(cls, patches: list[tuple[np.ndarray, np.ndarray]], units: str, looks: float, correlation: float) -> "Band":
+        """`looks` of 0 and a negative `correlation` are estimated."""
+        patches = [(to_intensity(values, units), valid) for values, valid in patches]
+        sample = np.concatenate([intensity[valid][::3] for intensity, valid in patches])
+        typical = float(np.median(sample[sample > 0])) if (sample > 0).any() else 1.0
+        floor = float(np.clip(-np.percentile(sample, 0.1), 0, 10 * typical)) if len(sample) else 0.0
+        found = estimate_speckle([((intensity + floor) / typical, valid) for intensity, valid in patches], looks)
+        found = found or Speckle(looks or 1, 0)
+        return cls(units, Speckle(found.looks, found.correlation if correlation < 0 else correlation), typical, floor)
+
+    def despeckle(self, values: np.ndarray, valid: np.ndarray, method: Filter) -> tuple[np.ndarray, np.ndarray]:
+        """The result in the band's own units, and the ratio of intensities before and after. Both are NaN if invalid."""
+        noisy = ((to_intensity(values, self.units) + self.noise_floor) / self.typical).clip(0, 1e12) * valid
+        clean = np.where(valid, np.maximum(method(noisy, valid, self.speckle), 1e-12), np.float32(np.nan))
+        intensity = np.maximum(clean * self.typical - self.noise_floor, 1e-3 * self.noise_floor)
+        return from_intensity(intensity, self.units), noisy / clean
+
+
+def network_filter(network: Despeckler) -> Filter:
+    device = next(network.parameters()).device
+
+    def run(intensity: np.ndarray, valid: np.ndarray, speckle: Speckle) -> np.ndarray:
+        # A power makes speckle that is fainter than any in training as strong as the faintest there.
+        power = min(2.5, math.sqrt(max(1, speckle.looks / TRAINED_LOOKS)))
+        noisy, mask = (torch.from_numpy(plane)[None, None].to(device).float() for plane in (intensity, valid))
+        given = torch.tensor([min(speckle.looks, TRAINED_LOOKS), speckle.correlation], device=device).float()
+        return network(noisy**power, mask, given[0], given[1]).pow_(1 / power)[0, 0].cpu().numpy()
+
+    return run

@@ -1,0 +1,37 @@
+"""The shipped enhancer: the GAN with all four losses, on pairs made from the photos fit for training."""
+
+import numpy as np
+import torch
+
+from ...core.photos.lesson import EnhancerLesson, Pair
+from ...core.photos.losses import load_vgg
+from ...core.photos.network import Generator
+from .common import DATA, cook, picture
+from .photo_pairs import make_pair
+
+HELD_OUT_FLIGHTS = ("freetown", "ladi")
+
+
+def lesson(generator: Generator) -> EnhancerLesson:
+    paths = sorted(DATA.glob("photo/*/train/*.[jJ][pP][gG]"))
+    tiles = [picture(path) for path in paths if "ucmerced" in path.parts]
+    flights = {path: picture(path) for path in paths if "ucmerced" not in path.parts}
+    held_out = tiles[::15] + 5 * [photo for path, photo in flights.items() if path.parts[-3] in HELD_OUT_FLIGHTS]
+    groups = (
+        [tile for index, tile in enumerate(tiles) if index % 15],
+        [photo for path, photo in flights.items() if path.parts[-3] not in HELD_OUT_FLIGHTS],
+    )
+
+    def draw(rng: np.random.Generator) -> Pair:
+        group = groups[int(rng.random() < 0.5)]
+        return make_pair(rng, group[rng.integers(len(group))])
+
+    rng = np.random.default_rng(0)
+    return EnhancerLesson(generator, draw, [make_pair(rng, photo) for photo in 2 * held_out], load_vgg("vgg16"))
+
+
+if __name__ == "__main__":
+    torch.manual_seed(0)
+    network = Generator()
+    description = {"data": "Pairs made from open aerial photos; content loss from VGG16", "score": "PSNR, dB"}
+    cook(lesson(network), network, 25, 2e-3, description)
