@@ -51,8 +51,8 @@ THRESHOLDS = ("auto", "otsu", "value")
 THRESHOLD_VALUE = Bounded(0.5, 0.0, 1e9)
 CLUSTERS = Bounded(0, 0, 64)  # 0 means the chain's own
 FUZZINESS = Bounded(0.0, 0.0, 10.0)  # likewise
-CHAIN_CLUSTERS = {"robust": 24, "paper": 10}
-CHAIN_FUZZINESS = {"robust": 1.6, "paper": 3.5}
+# Telling land covers apart takes more and harder clusters than seeing that something changed.
+CLUSTERS_AND_FUZZINESS = {"robust": (10, 2.0), "robust with samples": (32, 1.5), "paper": (10, 3.5)}
 ALPHA = Bounded(0.5, 0.0, 100.0)
 NEIGHBOURHOOD = Bounded(3, 3, 9)
 MIN_AREA = Bounded(0.0, 0.0, 1e9)

@@ -77,15 +77,15 @@ def guided_fit(guide: Tensor, values: Tensor, size: int, softness: float) -> tup
     return slope, offset
 
 
-def sample_enlarged(planes: Tensor, rows: slice, columns: slice, scale: tuple[float, float]) -> Tensor:
-    """A window of the bilinear enlargement of `planes` by `scale`, without making the whole enlargement."""
+def sample_enlarged(planes: Tensor, rows: slice, columns: slice, factor: int) -> Tensor:
+    """A window of the bilinear enlargement of `planes` by `factor`, without making the whole enlargement."""
 
-    def neighbours(span: slice, factor: float, size: int) -> tuple[Tensor, Tensor, Tensor]:
+    def neighbours(span: slice, size: int) -> tuple[Tensor, Tensor, Tensor]:
         at = ((torch.arange(span.start, span.stop, device=planes.device) + 0.5) / factor - 0.5).clamp(0, size - 1)
         return at.long(), (at.long() + 1).clamp_max(size - 1), at.frac()
 
-    above, below, down = neighbours(rows, scale[0], planes.shape[-2])
-    left, right, across = neighbours(columns, scale[1], planes.shape[-1])
+    above, below, down = neighbours(rows, planes.shape[-2])
+    left, right, across = neighbours(columns, planes.shape[-1])
     first = int(above[0])
     strip = planes[..., first : int(below[-1]) + 1, :]
     wide = torch.lerp(strip[..., left], strip[..., right], across)
@@ -93,3 +93,30 @@ def sample_enlarged(planes: Tensor, rows: slice, columns: slice, scale: tuple[fl
     weights = torch.zeros(len(above), wide.shape[-2], device=planes.device)
     weights.scatter_add_(1, torch.stack([above, below], 1) - first, torch.stack([1 - down, down], 1))
     return weights @ wide
+
+
+def median_filter(planes: Tensor, size: int = 3) -> Tensor:
+    padded = pad_edges(planes, *[size // 2] * 4)
+    if size != 3:
+        return torch.stack([p.unfold(0, size, 1).unfold(1, size, 1).flatten(2).median(2).values for p in padded])
+    # A sorting network: sort each column of three, then combine three columns.
+    low, middle, high = _sorted(padded[..., :-2, :], padded[..., 1:-1, :], padded[..., 2:, :])
+    low = low[..., :-2].maximum(low[..., 1:-1]).maximum(low[..., 2:])
+    high = high[..., :-2].minimum(high[..., 1:-1]).minimum(high[..., 2:])
+    return _middle(low, _middle(middle[..., :-2], middle[..., 1:-1], middle[..., 2:]), high)
+
+
+def _sorted(a: Tensor, b: Tensor, c: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    low, high = a.minimum(b), a.maximum(b)
+    return low.minimum(c), low.maximum(high.minimum(c)), high.maximum(c)
+
+
+def _middle(a: Tensor, b: Tensor, c: Tensor) -> Tensor:
+    return a.minimum(b).maximum(a.maximum(b).minimum(c))
+
+
+def masked_blur(planes: Tensor, valid: Tensor, sigma: float) -> Tensor:
+    """A blur in which invalid pixels take no part."""
+    if valid.all():
+        return gaussian_blur(planes, sigma)
+    return gaussian_blur(planes * valid, sigma) / gaussian_blur(valid.float(), sigma).clamp_min(1e-6)

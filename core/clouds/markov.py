@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ..filters import block_mean, box_mean, enlarge, gaussian_blur, pad_to_multiple, separable
+from ..filters import block_mean, box_mean, enlarge, gaussian_blur, masked_blur, pad_to_multiple, separable
 
 CELL, CELLS = 4, 5  # class means and variances come from a window of 5 x 5 cells of 4 x 4 pixels
 HALO = 32
@@ -34,11 +34,7 @@ def mask_logits(labels: Tensor, valid: Tensor) -> Tensor:
 
 def refine(logits: Tensor, brightness: Tensor, valid: Tensor, beta: float, trust: Trust) -> Tensor:
     """Mean-field probabilities of clear, cloud and shadow, from the first mask's `logits`."""
-    weight = valid.float()
-    if valid.all():
-        brightness = gaussian_blur(brightness, trust.blur)
-    else:
-        brightness = gaussian_blur(brightness * weight, trust.blur) / gaussian_blur(weight, trust.blur).clamp_min(1e-6)
+    weight, brightness = valid.float(), masked_blur(brightness, valid, trust.blur)
     shares = logits.softmax(0).mul_(weight)
     field = trust.mask * logits
     field[1:] += trust.image * _likelihood_ratios(shares, brightness, trust.least_variance)

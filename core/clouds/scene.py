@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from osgeo import gdal
 from torch import Tensor
 
 from ..errors import UserError
@@ -17,7 +16,7 @@ from ..raster.reader import Pixels, Raster
 from ..raster.styles import TRANSPARENT, Legend
 from ..raster.writer import NO_CLASS
 from ..tiling import Tile, Window, pipeline, tiles
-from .bands import choose_bands
+from ..band_roles import choose_bands
 from .masker import HALO, cloud_probabilities, most_likely
 from .network import CLEAR, CLOUD, SHADOW, CloudNet
 from .radiometry import Radiometry
@@ -91,7 +90,7 @@ class Scene:
             feedback.check()
             window = part.core.shifted(core.left, core.top)
             inner = window.shifted(-padded.left, -padded.top)
-            enlarged = sample_enlarged(shares, *inner.slices, (self.reduction, self.reduction))
+            enlarged = sample_enlarged(shares, *inner.slices, self.reduction)
             yield mask_tile(window, enlarged / enlarged.sum(0).clamp_min(1e-6), self.raster.read(window, self.bands)[1])
 
 
@@ -124,5 +123,4 @@ def _given_bands(raster: Raster, text: str) -> list[int]:
 
 
 def _inferred_bands(raster: Raster) -> list[int]:
-    tags = [gdal.GetColorInterpretationName(raster.band(number).GetColorInterpretation()) for number in raster.bands]
-    return [raster.bands[position - 1] for position in choose_bands(raster.band_names(), tags)]
+    return [raster.bands[position - 1] for position in choose_bands(raster.band_names(), raster.band_tags())]

@@ -6,6 +6,7 @@ Pixels are (batch, 3, rows, columns) from 0 to 1.
 from dataclasses import dataclass
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ..filters import guided_fit
@@ -27,11 +28,11 @@ class Look:
     """What is decided for a frame as a whole, and shared with its neighbours in a flight."""
 
     depth: Tensor  # optical depth of haze, (batch, 1, 16, 16)
-    numbers: Tensor  # (batch, 11, 1, 1), named below
+    numbers: Tensor  # (batch, 8, 1, 1), named below
 
     @property
     def airlight(self) -> Tensor:
-        return 0.75 + 0.3 * self.numbers[:, 0:3]
+        return 0.7 + 0.3 * self.numbers[:, 0:1] + 0.1 * F.pad(self.numbers[:, 1:3], (0, 0, 0, 0, 1, 0))
 
     def gains(self, strengths: Strengths) -> Tensor:
         return (0.3 * strengths.colour * self.numbers[:, 3:6]).exp()
@@ -42,10 +43,12 @@ class Look:
     def clarity(self, strengths: Strengths) -> Tensor:
         return strengths.haze * self.numbers[:, 7:8]
 
-    @property
-    def sunlight(self) -> Tensor:
-        """Shadows lack more red than blue."""
-        return 1 + 0.3 * self.numbers[:, 8:11]
+    def peak(self, strengths: Strengths) -> Tensor:
+        """About the brightest value that white can become."""
+        stretch = (strengths.haze * self.depth.amax((2, 3), keepdim=True)).clamp_max(MAX_HAZE).exp()
+        white = (self.airlight + (1 - self.airlight) * stretch) * self.gains(strengths)
+        spread = 0.15 * (self.clarity(strengths).abs() + self.saturation(strengths).abs())
+        return (white.amax(1, keepdim=True).clamp_min(1) + spread).detach()
 
 
 def brightness(pixels: Tensor) -> Tensor:
@@ -60,7 +63,7 @@ def detail_fit(grey: Tensor) -> tuple[Tensor, Tensor]:
 
 def without_haze(pixels: Tensor, stretch: Tensor, look: Look) -> Tensor:
     """Koschmieder's law solved for the ground; `stretch` is one over the transmission."""
-    return torch.addcmul(look.airlight, pixels - look.airlight, stretch)
+    return torch.lerp(look.airlight, pixels, stretch)
 
 
 def apply(pixels: Tensor, maps: Tensor, look: Look, strengths: Strengths) -> Tensor:
@@ -68,21 +71,31 @@ def apply(pixels: Tensor, maps: Tensor, look: Look, strengths: Strengths) -> Ten
     stretch, detail_slope, detail_offset, lift_slope, lift_offset = maps.split(1, 1)
     clear = without_haze(pixels, stretch, look)
     grey = brightness(clear)
-    lift = torch.addcmul(lift_offset, lift_slope, grey).clamp(0, MAX_LIFT)
     # However the mask errs, bright pixels are not shadow.
-    lift = lift * (1.6 - 2.4 * grey).clamp(0, 1)
-    clear = soft_black(clear + torch.addcmul(detail_offset, detail_slope, grey))
-    gains = look.gains(strengths)
-    lit = clear * torch.addcmul(gains, lift, gains * look.sunlight)
-    return soft_white(torch.lerp(lit, brightness(lit), -look.saturation(strengths)))
+    lift = torch.addcmul(lift_offset, lift_slope, grey).clamp_(0, MAX_LIFT) * grey.mul(-2.4).add_(1.6).clamp_(0, 1)
+    clear = soft_black(clear + torch.addcmul(detail_offset, detail_slope, grey), TOE * min(1, strengths.haze) + 1e-6)
+    lit, saturation = sunlit(clear, lift) * look.gains(strengths), look.saturation(strengths)
+    vivid = soft_white(torch.addcmul(brightness(lit) * -saturation, lit, 1 + saturation), look.peak(strengths))
+    # White sky and roofs stay as they are: neither tinted nor blown.
+    return torch.lerp(vivid, pixels, brightness(pixels).sub(0.84).mul_(7).clamp_(0, 1))
 
 
-def soft_black(values: Tensor) -> Tensor:
+def sunlit(pixels: Tensor, lift: Tensor) -> Tensor:
+    """Add light to shadows. They are lit by the sky, so a plain gain would leave them bright blue."""
+    red, green, blue = pixels.split(1, 1)
+    skylight = (blue - torch.maximum(torch.lerp(red, green, 0.7), red)).relu_() * lift.clamp_max(1)
+    lit = torch.addcmul(brightness(pixels) * (0.5 * lift), pixels, 0.5 * lift + 1)
+    return torch.addcmul(lit, skylight, pixels.new_tensor([0.9, 0.1, -1.0])[:, None, None])
+
+
+def soft_black(values: Tensor, toe: float = TOE) -> Tensor:
     """Approach 0 along a parabola instead of clipping."""
-    return torch.maximum(values, (values.clamp(-TOE, TOE) + TOE).square() / (4 * TOE))
+    near = values.clamp(-toe, toe).add_(toe)
+    return torch.addcmul(values.sub(toe).relu_(), near, near, value=1 / (4 * toe))
 
 
-def soft_white(values: Tensor) -> Tensor:
-    """Approach 1 without reaching it, so that highlights keep their detail."""
-    over = (values - KNEE).clamp_min(0)
-    return (values - over.square() / (over + (1 - KNEE))).clamp_min(0)
+def soft_white(values: Tensor, peak: Tensor | float) -> Tensor:
+    """Bend everything from the knee to `peak` in under 1, so that highlights keep their detail."""
+    over = values.sub(KNEE).relu_()
+    bend = over * (1 / (1 - KNEE) - 1 / (peak - KNEE))
+    return torch.addcdiv(values.clamp(0, KNEE), over, bend.add_(1)).clamp_(0, 1)

@@ -23,7 +23,7 @@ class Raster:
     """One input. Nodata, NaN, masks, true alpha and an undeclared zero border are all simply invalid."""
 
     def __init__(
-        self, source: Source, extent: Extent | None = None, feedback: Feedback = SILENT, classes: bool = False, dataset: gdal.Dataset | None = None
+        self, source: Source, extent: Extent | None = None, feedback: Feedback = SILENT, classes: bool = False, zero_border: bool = True, dataset: gdal.Dataset | None = None
     ) -> None:
         """With `classes` the values are codes: a palette is not expanded, and zero is a class like any other."""
         layer = as_layer(source)
@@ -42,8 +42,9 @@ class Raster:
         self.bands = [number for number in every if number != self.alpha]
         self.dtype = np.dtype(gdal_array.GDALTypeCodeToNumericTypeCode(self.band(1).DataType))
         self.nodata: float | None = self.band(1).GetNoDataValue()
+        self.has_mask: bool = self.band(1).GetMaskFlags() == gdal.GMF_PER_DATASET
         self._collar: Collar | None = None
-        if not classes:
+        if zero_border and not classes:
             self._collar = self._find_collar()
 
     def band(self, number: int) -> gdal.Band:
@@ -56,6 +57,9 @@ class Raster:
 
     def band_names(self, bands: Sequence[int] | None = None) -> list[str]:
         return [self.band(number).GetDescription() for number in bands or self.bands]
+
+    def band_tags(self) -> list[str]:
+        return [gdal.GetColorInterpretationName(self.band(number).GetColorInterpretation()) for number in self.bands]
 
     def scaling(self, number: int) -> tuple[float, float]:
         return self.band(number).GetScale() or 1.0, self.band(number).GetOffset() or 0.0
@@ -70,6 +74,9 @@ class Raster:
             raise unreadable(self.name)
         return values.reshape(len(bands), window.height, window.width)
 
+    def mask(self, window: Window) -> np.ndarray:
+        return self.band(1).GetMaskBand().ReadAsArray(window.left, window.top, window.width, window.height)
+
     def validity(self, window: Window, bands: Sequence[int], raw: np.ndarray) -> np.ndarray:
         valid = np.abs(raw) < FILL_MAGNITUDE if raw.dtype.kind in "fc" and raw.itemsize > 2 else np.isfinite(raw)
         for index, number in enumerate(bands):
@@ -80,8 +87,8 @@ class Raster:
                 valid[index] &= (raw[index].real < low) | (raw[index].real > high)
         if self.alpha:
             valid &= self.raw(window, [self.alpha]) > 0
-        elif self.band(1).GetMaskFlags() == gdal.GMF_PER_DATASET:
-            valid &= self.band(1).GetMaskBand().ReadAsArray(window.left, window.top, window.width, window.height) > 0
+        elif self.has_mask:
+            valid &= self.mask(window) > 0
         if self._collar:
             valid &= raw.any(0) | ~self._collar.covers(window)
         return valid
@@ -141,6 +148,21 @@ class Raster:
                 whole[..., top : top + sums.shape[-2], left : left + sums.shape[-1]] = sums
         return totals / np.maximum(counts, 1), counts > 0
 
+    def patches(self, side: int, count: int) -> list[Pixels]:
+        """Patches from all over the valid part of the scene, as read_bands gives them. A small scene comes whole."""
+
+        def read(window: Window) -> Pixels:
+            self._feedback.check()
+            return self.read_bands(window)
+
+        windows = sample_windows(self.grid.width, self.grid.height, side, count)
+        patches = [patch for patch in map(read, windows) if patch[1].any()]
+        if len(windows) > 1 and len(patches) < count / 6:  # mostly nodata, as after clipping to a corridor
+            patches = [patch for patch in map(read, self.valid_windows(side, count)) if patch[1].any()] or patches
+        if not patches:
+            raise self.empty()
+        return patches
+
     def valid_windows(self, side: int, count: int) -> list[Window]:
         """Up to `count` windows spread over the valid pixels. It costs a pass over the file."""
         _, valid = self.overview(1024, self.bands[:1])
@@ -171,7 +193,7 @@ class Raster:
         return not len(shown) or bool(np.mean(np.isin(shown, (255, 65535))) > 0.8)
 
     def _find_collar(self) -> Collar | None:
-        if self.alpha or self.band(1).GetMaskFlags() == gdal.GMF_PER_DATASET or self.nodata == 0:
+        if self.alpha or self.has_mask or self.nodata == 0:
             return None
         bands, width, height = self.bands[:4], self.grid.width, self.grid.height
         rim = [Window(0, 0, width, 1)]

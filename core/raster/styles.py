@@ -21,6 +21,10 @@ def distinct_colour(index: int) -> Colour:
 class Legend:
     entries: dict[int, tuple[str, Colour]]
 
+    @classmethod
+    def numbered(cls, names: Sequence[str]) -> "Legend":
+        return cls({code: (name, distinct_colour(code - 1)) for code, name in enumerate(names, 1)})
+
     def embed(self, band: gdal.Band) -> None:
         """For other programs, and for models, whose results QGIS loads without a style file."""
         table = gdal.ColorTable()

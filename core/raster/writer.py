@@ -19,8 +19,7 @@ from .styles import Legend
 NO_CLASS = 255
 OVERVIEWS_FROM = 4097
 GEOTIFF = (".tif", ".tiff")
-COPIED_FORMATS = {".img": ("HFA", ["COMPRESSED=YES"]), ".png": ("PNG", ["ZLEVEL=2"]), ".jpg": ("JPEG", ["QUALITY=95"])}
-COPIED_FORMATS[".jpeg"] = COPIED_FORMATS[".jpg"]
+COPIED_FORMATS = {".img": ("HFA", ["COMPRESSED=YES"]), ".png": ("PNG", ["ZLEVEL=2"])}
 
 
 class RasterWriter:
@@ -38,10 +37,10 @@ class RasterWriter:
         picture: bool = False,
         overviews: bool = True,
     ) -> None:
-        """`picture` means that the first bands are red, green and blue, and that JPEG's loss is acceptable."""
+        """`picture` means that the first bands are red, green and blue."""
         self.path, self._feedback, self._legend, self._row = path, feedback, legend, 0
         self._overviews, kind = overviews, np.dtype(dtype)
-        _check_format(path, kind, len(names), picture)
+        _check_format(path, kind, len(names))
         self._tiff = path if path.suffix.lower() in GEOTIFF else path.with_name(f"{path.name}.tif")
         options = ["TILED=YES", "COMPRESS=DEFLATE", "ZLEVEL=1", "BIGTIFF=IF_SAFER", "NUM_THREADS=ALL_CPUS"]
         if not legend:
@@ -83,6 +82,13 @@ class RasterWriter:
             for number, plane in enumerate(values.reshape(-1, window.height, window.width), first_band):
                 self.dataset.GetRasterBand(number).WriteArray(plane, window.left, window.top)
 
+    def write_mask(self, window: Window, mask: np.ndarray) -> None:
+        with self._writing():
+            band = self.dataset.GetRasterBand(1)
+            if band.GetMaskFlags() != gdal.GMF_PER_DATASET:
+                self.dataset.CreateMaskBand(gdal.GMF_PER_DATASET)
+            band.GetMaskBand().WriteArray(mask, window.left, window.top)
+
     def __enter__(self) -> "RasterWriter":
         return self
 
@@ -121,12 +127,11 @@ class RasterWriter:
             raise unwritable(self.path, error) from error
 
 
-def _check_format(path: Path, kind: np.dtype, bands: int, picture: bool) -> None:
-    suffix = path.suffix.lower()
-    fits = {
-        ".png": kind in (np.uint8, np.uint16) and bands <= 4,
-        ".jpg": picture and kind == np.uint8 and bands in (1, 3),
-        ".img": True,
-    }
-    if suffix not in GEOTIFF and not fits.get(suffix.replace(".jpeg", ".jpg")):
-        raise UserError(tr("The format of {file} cannot hold this result; end the name in .tif.", file=path.name))
+def _check_format(path: Path, kind: np.dtype, bands: int) -> None:
+    fits_png = kind in (np.uint8, np.uint16) and bands <= 4
+    if path.suffix.lower() not in (*GEOTIFF, ".img", *([".png"] if fits_png else [])):
+        raise wrong_format(path)
+
+
+def wrong_format(path: Path) -> UserError:
+    return UserError(tr("The format of {file} cannot hold this result; end the name in .tif.", file=path.name))

@@ -50,7 +50,7 @@ def despeckle(
     raster = Raster(input, extent, feedback)
     with Outputs([*raster.files, model], feedback) as outputs:
         paths = [outputs.stage(path) for path in (output, ratio) if path]
-        patches = sample_patches(raster, feedback)
+        patches = sample_patches(raster)
         units = scene_units(raster, units, patches)
         bands = [Band.measure(band, units, looks and max(looks, 0.5), correlation) for band in patches]
         for number, band in enumerate(bands, 1):

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ...core.filters import gaussian_blur, guided_fit
 from ...core.learning.patches import fractal, log_uniform, random_turn, random_window, resize
-from ...core.photos.correction import MAX_HAZE, brightness, detail_fit, soft_black, soft_white
+from ...core.photos.correction import MAX_HAZE, brightness, detail_fit, soft_black, soft_white, sunlit
 from ...core.photos.lesson import Pair
 from ...core.photos.network import THUMBNAIL
 
@@ -15,8 +15,11 @@ SIDE = THUMBNAIL
 WARM = torch.tensor([1.0, 0.0, -1.0])[:, None, None]
 
 
-def retouch(photo: Tensor, shade: Tensor | float = 1.0) -> Tensor:
-    """Set the black point and exposure, open the shadows, and add texture and colour. `shade` is light to leave out."""
+def retouch(photo: Tensor, shade: Tensor | float = 1.0, haze: float = 0.0) -> Tensor:
+    """Set the black point and exposure, open the shadows, and add texture and colour.
+
+    `shade` is light to leave out. Under `haze`, from 0 to 1, the sun casts weaker shadows and texture needs more help.
+    """
     sample = photo[:, ::2, ::2].flatten(1)
     veil = (0.8 * sample.amin(0).quantile(0.01) - 0.03).clamp(0, 0.1)
     clear = ((photo - veil) / (1 - veil / 0.85))[None]
@@ -30,15 +33,17 @@ def retouch(photo: Tensor, shade: Tensor | float = 1.0) -> Tensor:
     slope, offset = guided_fit(grey, grey, 5, 0.004)
     depth = ((slope * grey + offset) / (0.85 * level)).clamp(0.05, 1)
     likely = ((blue - blue[lit].mean() - 0.02) / 0.04).sigmoid() * ((0.75 - depth) / 0.07).sigmoid()
+    foliage = (smooth[:, 1:2] - smooth[:, ::2].amax(1, keepdim=True)) / (brightness(smooth) + 0.05)
+    likely = likely * (1 - 0.7 * ((foliage - 0.12) / 0.04).sigmoid())
     wide = F.max_pool2d(-F.max_pool2d(-likely, 3, 1, 1), 5, 1, 2)
-    lift = (depth**-0.85 - 1).clamp_max(2) * (0.1 + 0.9 * gaussian_blur(wide, 1))
+    lift = (depth**-1.0 - 1).clamp_max(2) * gaussian_blur(wide, 1) * (1 - 0.85 * haze)
 
     slope, offset = detail_fit(grey)
-    toned = soft_black(clear + 0.35 * (slope * grey + offset)) * (1 + lift * (1 + 0.16 * WARM)) * shade
-    toned = toned * (level.clamp(0.42, 0.62) / level).clamp(0.8, 2) ** 0.7
+    toned = sunlit(soft_black(clear + (0.42 + 0.3 * haze) * (slope * grey + offset)), lift) * shade
+    toned = toned * (level.clamp(0.38, 0.72) / level).clamp(0.8, 2) ** 0.7
     grey = brightness(toned)
     vivid = ((toned - grey).abs().mean() / grey.mean()).item()
-    return soft_white(grey + (toned - grey) * float(np.interp(vivid, (0.08, 0.25), (1.2, 1.0))))[0]
+    return soft_white(grey + (toned - grey) * float(np.interp(vivid, (0.08, 0.25), (1.12, 1.0))), 1.2)[0]
 
 
 def cast_shadows(rng: np.random.Generator) -> Tensor:
@@ -58,8 +63,8 @@ def haze_depth(rng: np.random.Generator) -> Tensor:
     """Even, thickening towards one edge as in an oblique view, or patchy as under thin cloud."""
     ramp = torch.linspace(1, 0, SIDE)[:, None].expand(SIDE, SIDE)
     draw = rng.random()
-    if draw < 0.35:
-        depth = rng.uniform(0.05, 1.1) * (1 + rng.uniform(0, 0.25) * fractal(rng, SIDE, 0.4, 2, 8))
+    if draw < 0.45:
+        depth = rng.uniform(0.1, 1.3) * (1 + rng.uniform(0, 0.25) * fractal(rng, SIDE, 0.4, 2, 8))
     elif draw < 0.88:
         near = rng.uniform(0, 0.5)
         depth = near + rng.uniform(0.1, 0.9) * ramp ** rng.uniform(1, 2.5)
@@ -76,22 +81,24 @@ def make_pair(rng: np.random.Generator, photo: Tensor) -> Pair:
     grey = ground.mean(0)
     if rng.random() < 0.25:
         ground = torch.stack([ground[:2].amax(0) * 1.08, ground[:2].mean(0), ground[2]])
-    ground = (grey + (ground - grey) * rng.uniform(0.6, 1.2)) * (1 + WARM * rng.normal(0.01, 0.03))
+    ground = (grey + (ground - grey) * rng.uniform(0.5, 1.05)) * (1 + WARM * rng.normal(0, 0.02))
+    ground = ground.mean() + (ground - ground.mean()) * rng.uniform(0.95, 1.25)
     exposure = max(1, 0.35 / ground.mean().item()) if rng.random() < 0.7 else 1
-    ground = (ground * exposure * log_uniform(rng, 0.75, 1.1)).clamp(0, 1)
+    ground = (ground * exposure * log_uniform(rng, 0.7, 1.15)).clamp(0, 1)
 
     original, shade = ground, torch.ones(1)
     if rng.random() < 0.3:
         mask, light = cast_shadows(rng), rng.uniform(0.33, 0.6) * (1 - WARM * rng.uniform(0.05, 0.22))
         original, shade = ground * (1 - mask * (1 - light)), 1 - 0.15 * mask
-    target = retouch(ground, shade)
-    if rng.random() < 0.65:
-        depth = haze_depth(rng)
-        air = rng.uniform(0.62, 0.95) * (1 - WARM * rng.uniform(-0.015, 0.1))
+    depth = haze_depth(rng) if rng.random() < 0.68 else None
+    target = retouch(ground, shade, 0 if depth is None else min(1, depth.median().item() / 0.6))
+    if depth is not None:
+        # A camera exposes for the haze, so airlight is not always bright. Cloud is grey and clean air blue.
+        air = rng.uniform(0.5, 0.92) * (1 - WARM * (rng.normal(0, 0.008) if rng.random() < 0.5 else rng.uniform(0, 0.16)))
         original = torch.lerp(air.expand_as(ground), original, (-depth).exp())
-        target = torch.lerp(soft_white(air).expand_as(ground), target, (MAX_HAZE - depth).clamp_max(0).exp())
+        target = torch.lerp(soft_white(air, 1.2).expand_as(ground), target, (MAX_HAZE - depth).clamp_max(0).exp())
     if rng.random() < 0.15:
-        original = original * torch.tensor(rng.normal(1, 0.025, (3, 1, 1)), dtype=torch.float32)
+        original = original * torch.tensor(rng.normal(1, 0.015, (3, 1, 1)), dtype=torch.float32)
     both = torch.cat([original.clamp(0, 1), target])
     both = random_turn(rng, both) if rng.random() < 0.4 else both
     return both[:3], both[3:]

@@ -32,11 +32,16 @@ def choose_bands(names: Sequence[str], tags: Sequence[str]) -> list[int]:
     """
     if len(names) < 3:
         return [1]
+    conventional = _CONVENTION.get(len(names), _LANDSAT_8 if len(names) < 12 else _CONVENTION[13])
+    return declared_bands(names, tags) or list(conventional)
+
+
+def declared_bands(names: Sequence[str], tags: Sequence[str]) -> list[int]:
+    """As choose_bands, but empty unless the file says so itself."""
     names, tags = [name.strip().lower() for name in names], [tag.lower() for tag in tags]
     # GDAL calls any four Byte bands red, green, blue and alpha, so those tags say nothing.
     deliberate = [] if tags == ["red", "green", "blue", "alpha"] else tags
-    conventional = list(_CONVENTION.get(len(names), _LANDSAT_8 if len(names) < 12 else _CONVENTION[13]))
-    return _by_word(names) or _by_code(names) or _by_word(deliberate, spare_is_nir=len(names) == 4) or conventional
+    return _by_word(names) or _by_code(names) or _by_word(deliberate, spare_is_nir=len(names) == 4)
 
 
 def _by_word(names: Sequence[str], spare_is_nir: bool = False) -> list[int]:

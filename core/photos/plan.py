@@ -1,0 +1,76 @@
+"""One photo's correction, worked out on a reduced copy and applied to any window at full size. Arrays only."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from scipy import ndimage
+from torch import Tensor
+
+from ..filters import sample_enlarged
+from ..tiling import Window, tiles
+from .correction import Look, Strengths, apply
+from .network import Generator
+
+CPU_BLOCK = 256  # a block's planes stay in the processor's cache
+NEIGHBOURS = 3  # frames on either side that share a look
+MAX_PULL = 0.15  # so that unrelated photos in one folder do not spoil each other
+
+
+def reduction(width: int, height: int) -> int:
+    """By how much the generator's copy is smaller. Mosaics get a larger copy than photos."""
+    side = max(width, height)
+    return max(min(math.ceil(side / 700), 12), math.ceil(side / 1536))
+
+
+def filled(values: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """Mirror the picture into its nodata, which would otherwise pass for deep shadow or thick haze."""
+    if valid.all():
+        return values
+    nearest = ndimage.distance_transform_edt(~valid, return_distances=False, return_indices=True)
+    mirrored = (2 * nearest - np.indices(valid.shape)).clip(0, np.array(valid.shape)[:, None, None] - 1)
+    rows, columns = np.where(valid[tuple(mirrored)], mirrored, nearest)
+    return values[:, rows, columns]
+
+
+def as_batch(reduced: np.ndarray, generator: Generator) -> Tensor:
+    planes = torch.from_numpy(reduced).to(next(generator.parameters()).device).float()
+    return planes.expand(3, -1, -1)[None].clamp(0, 1).contiguous()
+
+
+class Plan:
+    @torch.no_grad()
+    def __init__(
+        self, generator: Generator, reduced: np.ndarray, factor: int, strengths: Strengths, look: Look | None = None
+    ) -> None:
+        """`reduced` has one or three planes from 0 to 1. `look` replaces the photo's own."""
+        photo = as_batch(reduced, generator)
+        look = look or generator.look(photo)
+        self.look = Look(look.depth.to(photo.device), look.numbers.to(photo.device))
+        self.maps, self.factor, self.strengths = generator.maps(photo, self.look, strengths), factor, strengths
+
+    def enhance(self, values: np.ndarray, window: Window, white: float) -> np.ndarray:
+        """Stored values as (bands, rows, columns), enhanced, in their own type and memory layout."""
+        result, device = np.empty_like(values), self.maps.device
+        for tile in tiles(window.width, window.height, CPU_BLOCK if device.type == "cpu" else 2048):
+            part = (slice(None), *tile.core.slices)
+            pixels = torch.from_numpy(np.multiply(values[part], 1 / white, dtype=np.float32, order="C")).to(device)
+            maps = sample_enlarged(self.maps, *tile.core.shifted(window.left, window.top).slices, self.factor)
+            enhanced = apply(pixels.expand(3, -1, -1)[None], maps, self.look, self.strengths)[0]
+            enhanced = (enhanced if len(values) == 3 else enhanced.mean(0, keepdim=True)).mul_(white)
+            for plane, target in zip(enhanced.add_(0.5 * (values.dtype.kind != "f")).cpu().numpy(), result[part], strict=True):
+                target[:] = plane
+        return result
+
+
+def shared_looks(looks: Sequence[Look]) -> list[Look]:
+    """Pull each frame's look towards its neighbours', so that ground seen twice gets one colour."""
+
+    def pulled(values: Tensor) -> Tensor:
+        reach = [values[max(0, at - NEIGHBOURS) : at + NEIGHBOURS + 1] for at in range(len(values))]
+        offsets = torch.stack([near.mean(0) for near in reach]) - values
+        return values + offsets.clamp(-MAX_PULL, MAX_PULL)
+
+    depths, numbers = (pulled(torch.stack([getattr(look, name) for look in looks])) for name in ("depth", "numbers"))
+    return [Look(depth.clone(), number.clone()) for depth, number in zip(depths, numbers, strict=True)]
