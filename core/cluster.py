@@ -2,7 +2,7 @@
 
 import functools
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from .errors import Cancelled, UserError
@@ -15,7 +15,11 @@ MAX_FILES_AT_ONCE = 8
 
 
 def run_many(
-    job: Callable[..., T], calls: Sequence[Mapping[str, Any]], scheduler: str = "", feedback: Feedback = SILENT, at_once: int = MAX_FILES_AT_ONCE
+    job: Callable[..., T],
+    calls: Sequence[Mapping[str, Any]],
+    scheduler: str = "",
+    feedback: Feedback = SILENT,
+    at_once: int = MAX_FILES_AT_ONCE,
 ) -> list[T | UserError]:
     """The result of job(**call) for each call, or the error that stopped it. One failure spoils no other.
 

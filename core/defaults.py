@@ -71,3 +71,6 @@ NOISE_LOOKS = Bounded(1.0, 1.0, 100.0)
 NOISE_CORRELATION = Bounded(0.0, 0.0, 0.9)
 NOISE_VARIANCE = Bounded(0.01, 0.0, 1.0)
 IMPULSE_PERCENT = Bounded(5.0, 0.0, 100.0)
+BAND = Bounded(1, 1, 512)
+PEAK = Bounded(0.0, 0.0, 1e12)  # 0 means from the reference
+SCORED_CLASSES = ("first", "second")  # cloud or change; shadow

@@ -16,7 +16,13 @@ class Cancelled(Exception):
 def require_range(name: str, value: float, low: float, high: float) -> None:
     if not low <= value <= high:
         raise UserError(
-            tr("{name} is {value:g}; give a value from {low:g} to {high:g}.", name=name, value=value, low=low, high=high)
+            tr(
+                "{name} is {value:g}; give a value from {low:g} to {high:g}.",
+                name=name,
+                value=value,
+                low=low,
+                high=high,
+            )
         )
 
 

@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from .feedback import Feedback
+
 STYLE = (
     "body{font:15px sans-serif;max-width:70em;margin:2em auto;padding:0 1em;color:#222}table{border-collapse:collapse}"
     "td,th{border-bottom:1px solid #ccc;padding:.3em .8em;text-align:left}"
@@ -43,7 +45,8 @@ class Report:
     def pictures(self, pictures: Iterable[tuple[str, bytes]]) -> None:
         """A row of captioned thumbnails."""
         figures = (
-            f"<figure>{_image('jpeg', jpeg)}<figcaption>{escape(caption)}</figcaption></figure>" for caption, jpeg in pictures
+            f"<figure>{_image('jpeg', jpeg)}<figcaption>{escape(caption)}</figcaption></figure>"
+            for caption, jpeg in pictures
         )
         self._parts.append(f"<div>{''.join(figures)}</div>")
 
@@ -63,6 +66,15 @@ class Report:
 
     def save(self, path: Path) -> None:
         path.write_text("\n".join(self._parts), "utf-8", "replace")
+
+
+def figures_report(title: str, subject: str, figures: Iterable[tuple[str, object]], feedback: Feedback) -> Report:
+    """Log the figures that have a value, and start a report with them."""
+    report, rows = Report(title), [(name, value) for name, value in figures if value is not None]
+    for name, value in rows:
+        feedback.info(f"{name}: {shown(value)}")
+    report.table([subject, ""], rows)
+    return report
 
 
 def shown(cell: object) -> str:

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from .errors import require_choice
 from .defaults import UNITS
+from .errors import require_choice
 from .language import tr
 
 
@@ -49,7 +49,9 @@ def resolve_units(units: str, stored: np.dtype, label: str, patches: list[tuple[
     # Noise removal leaves negative intensities too, but tiny ones.
     if low < -1 and high < 60:
         return "db"
-    if re.search(r"(?<![a-z])amp(l|(?![a-z]))", label.lower()) or (low >= 0 and (sample == np.round(sample)).all() and median < 10_000):
+    if re.search(r"(?<![a-z])amp(l|(?![a-z]))", label.lower()) or (
+        low >= 0 and (sample == np.round(sample)).all() and median < 10_000
+    ):
         return "amplitude"
     if "intensity" in label.lower() or low < 0:
         return "intensity"

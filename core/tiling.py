@@ -78,7 +78,11 @@ def sample_windows(width: int, height: int, side: int, count: int) -> list[Windo
 
 
 def pipeline(
-    items: Sequence[Item], read: Callable[[Item], Data], compute: Callable[[Item, Data], Result], feedback: Feedback, at_once: int = MAX_TILES_AT_ONCE
+    items: Sequence[Item],
+    read: Callable[[Item], Data],
+    compute: Callable[[Item, Data], Result],
+    feedback: Feedback,
+    at_once: int = MAX_TILES_AT_ONCE,
 ) -> Iterator[tuple[Item, Result]]:
     """Yield each item with its result, in order.
 

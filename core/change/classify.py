@@ -99,7 +99,11 @@ def _classify(
         chances = mixed(cover.tables[0], u) if cover else u
         planes = [chances.max(0).indices.add_(1).to(torch.uint8), u, chances]
         blanks = (np.uint8(NO_CLASS), np.float32(np.nan), np.float32(np.nan))
-        return [np.where(valid, p.cpu().numpy(), blank) for p, blank, path in zip(planes, blanks, paths, strict=True) if path]
+        return [
+            np.where(valid, p.cpu().numpy(), blank)
+            for p, blank, path in zip(planes, blanks, paths, strict=True)
+            if path
+        ]
 
     legend, closing = Legend.numbered(names), feedback.part(0.95, 1)
     with contextlib.ExitStack() as stack:

@@ -76,7 +76,13 @@ def detect_change(
     rasters = open_scene(before, extent, feedback, whole_scene), open_scene(after, None, feedback, whole_scene)
     inputs = [*rasters[0].files, *rasters[1].files, *(file for source, _ in sources for file in source["files"])]
     with Outputs(inputs, feedback) as outputs:
-        wanted = {"output": output, "magnitude": magnitude, "cover_before": cover_before, "cover_after": cover_after, "from_to": from_to}
+        wanted = {
+            "output": output,
+            "magnitude": magnitude,
+            "cover_before": cover_before,
+            "cover_after": cover_after,
+            "from_to": from_to,
+        }
         paths = {name: outputs.stage(path) for name, path in wanted.items() if path}
         polygons_path, table_path, report_path = map(outputs.optional, (polygons, transitions, report))
         check_vector_format(polygons_path)
@@ -129,7 +135,9 @@ class Detector:
 
     def set_threshold(self, rule: str, value: float) -> None:
         level = otsu(self.magnitudes) if rule == "otsu" else value
-        self.threshold = automatic(self.magnitudes, self._chain.least_change) if rule == "auto" else Threshold(level, level)
+        self.threshold = (
+            automatic(self.magnitudes, self._chain.least_change) if rule == "auto" else Threshold(level, level)
+        )
 
     def map(self, products: Products, side: int, feedback: Feedback) -> None:
         grid = self._pair.grid
@@ -148,7 +156,9 @@ class Detector:
     def _decided(self, tile: Tile, evidence: Evidence, valid: Tensor) -> ChangeTile:
         magnitude = evidence.magnitude.cpu().numpy()
         classes = [tile.trim(posteriors).max(0).indices.cpu().numpy() for posteriors in evidence.posteriors or []]
-        return ChangeTile(tile.trim(self.threshold.changed(magnitude)), tile.trim(valid).cpu().numpy(), tile.trim(magnitude), classes)
+        return ChangeTile(
+            tile.trim(self.threshold.changed(magnitude)), tile.trim(valid).cpu().numpy(), tile.trim(magnitude), classes
+        )
 
     def _memberships(self, window: Window) -> tuple[list[Tensor], np.ndarray]:
         *dates, valid = self._tensors(self._pair.read(window))

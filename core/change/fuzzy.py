@@ -67,7 +67,9 @@ class Clustering:
             u[:, part] = self._from_distances(self._distances(x[:, part], mean[:, part])[0])
         return u.unflatten(1, image.shape[1:])
 
-    def step(self, x: Tensor, mean: Tensor, u: Tensor | None, weight: Tensor | None = None) -> tuple["Clustering", Tensor]:
+    def step(
+        self, x: Tensor, mean: Tensor, u: Tensor | None, weight: Tensor | None = None
+    ) -> tuple["Clustering", Tensor]:
         """One iteration on (bands, ..., rows, columns): new memberships, then new centres. FLICM needs the last `u`."""
         shape, (x, mean) = x.shape[1:], (x.flatten(1), mean.flatten(1))
         distances, own_pull, mean_pull = self._distances(x, mean)
@@ -161,7 +163,9 @@ def _first_centres(pixels: Tensor, count: int) -> Tensor:
         index = variations.index(max(variations))
         group, _ = groups.pop(index), variations.pop(index)
         band = group[group.var(1, correction=0).argmax()]
-        halves = [half if half.shape[1] else group for half in (group[:, band <= band.mean()], group[:, band > band.mean()])]
+        halves = [
+            half if half.shape[1] else group for half in (group[:, band <= band.mean()], group[:, band > band.mean()])
+        ]
         groups += halves
         variations += [float(half.var(1, correction=0).sum()) * half.shape[1] for half in halves]
     return torch.stack([group.mean(1) for group in groups]).to(pixels.device)

@@ -29,13 +29,18 @@ class Pair:
             feedback.info(f"{raster.name}: {unit_name(self._units[date])}")
 
     def read(self, window: Window) -> Dates:
-        (before, valid), (after, also) = self.before.read(window, self._bands[0]), self._aligned.read(window, self._bands[1])
+        (before, valid), (after, also) = (
+            self.before.read(window, self._bands[0]),
+            self._aligned.read(window, self._bands[1]),
+        )
         return to_intensity(before, self._units[0]), to_intensity(after, self._units[1]), valid & also
 
     def sample(self, feedback: Feedback) -> tuple[Dates, bool]:
         """Patches from all over the overlap, joined into one image; and whether that is the whole scene."""
         shared = self._aligned.shared
-        windows = [w.shifted(shared.left, shared.top) for w in sample_windows(shared.width, shared.height, PATCH, PATCHES)]
+        windows = [
+            w.shifted(shared.left, shared.top) for w in sample_windows(shared.width, shared.height, PATCH, PATCHES)
+        ]
         patches = self._valid_patches(windows, feedback)
         if len(windows) > 1 and len(patches) < PATCHES / 10:  # mostly nodata, as after clipping to a corridor
             patches = self._valid_patches(self.before.valid_windows(PATCH, PATCHES), feedback) or patches
@@ -55,18 +60,25 @@ class Pair:
 def joined(patches: list[np.ndarray] | tuple[np.ndarray, ...]) -> np.ndarray:
     """Patches side by side, the lower ones padded with zeros."""
     height = max(patch.shape[-2] for patch in patches)
-    return np.concatenate([np.pad(p, [(0, 0)] * (p.ndim - 2) + [(0, height - p.shape[-2]), (0, 0)]) for p in patches], -1)
+    return np.concatenate(
+        [np.pad(p, [(0, 0)] * (p.ndim - 2) + [(0, height - p.shape[-2]), (0, 0)]) for p in patches], -1
+    )
 
 
 def check_band_count(raster: Raster, count: int) -> None:
     if count > MAX_BANDS:
-        raise UserError(tr("{file} has {count} bands; keep at most {most}.", file=raster.name, count=count, most=MAX_BANDS))
+        raise UserError(
+            tr("{file} has {count} bands; keep at most {most}.", file=raster.name, count=count, most=MAX_BANDS)
+        )
 
 
 def _matching_bands(before: Raster, after: Raster) -> list[list[int]]:
     """By name if names allow it, else by position."""
     rasters, same_count = (before, after), len(before.bands) == len(after.bands)
-    named = [{name.strip().lower(): number for name, number in zip(r.band_names(), r.bands, strict=True) if name} for r in rasters]
+    named = [
+        {name.strip().lower(): number for name, number in zip(r.band_names(), r.bands, strict=True) if name}
+        for r in rasters
+    ]
     common = [name for name in named[0] if name in named[1]]
     if len(common) == min(len(before.bands), len(after.bands)):
         return [[numbers[name] for name in common] for numbers in named]

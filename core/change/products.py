@@ -79,17 +79,29 @@ class Products(contextlib.ExitStack):
     @property
     def figures(self) -> dict[str, float | None]:
         pixels, metres = self._totals.sum((2, 3)).tolist()
-        return {"changed_percent": 100 * pixels[1] / sum(pixels), "changed_area": metres[1] / 1e4 if self._has_scale else None}
+        return {
+            "changed_percent": 100 * pixels[1] / sum(pixels),
+            "changed_area": metres[1] / 1e4 if self._has_scale else None,
+        }
 
     def transitions(self) -> list[tuple[str, str, int, float | None, int]]:
         """From, to, whether changed, hectares and pixels. Unchanged ground counts under its first date's class."""
         names, (pixels, metres) = self._cover.names if self._cover else [""], self._totals
         return [
-            (names[a], names[b], changed, round(metres[changed, a, b] / 1e4, 4) if self._has_scale else None, int(pixels[changed, a, b]))
+            (
+                names[a],
+                names[b],
+                changed,
+                round(metres[changed, a, b] / 1e4, 4) if self._has_scale else None,
+                int(pixels[changed, a, b]),
+            )
             for changed, a, b in np.argwhere(pixels).tolist()
         ]
 
 
 def _from_to_legend(names: list[str]) -> Legend:
     pairs = [f"{before} → {after}" for before in names for after in names]
-    return Legend({0: (tr("Unchanged"), TRANSPARENT)} | {code: (pair, distinct_colour(code)) for code, pair in enumerate(pairs, 1)})
+    return Legend(
+        {0: (tr("Unchanged"), TRANSPARENT)}
+        | {code: (pair, distinct_colour(code)) for code, pair in enumerate(pairs, 1)}
+    )

@@ -37,7 +37,9 @@ class LandCover:
         keys = sorted(spellings, key=lambda key: (len(key) if key.isdecimal() else 99, key))
         file = sources[0][0]["name"]
         if len(keys) > MAX_CLASSES:
-            raise UserError(tr("{file} has {count} classes; choose the field that holds land cover.", file=file, count=len(keys)))
+            raise UserError(
+                tr("{file} has {count} classes; choose the field that holds land cover.", file=file, count=len(keys))
+            )
         codes = {key: code for code, key in enumerate(keys, 1)}
         shapes = [
             Shapes(source, grid, [codes.get(name.casefold(), 0) for name in names])
@@ -47,9 +49,13 @@ class LandCover:
         usable = sums.sum((0, 2)) > 0
         self.names = [spellings[key] for key, ok in zip(keys, usable, strict=True) if ok]
         if unusable := [spellings[key] for key, ok in zip(keys, usable, strict=True) if not ok]:
-            feedback.warn(tr("These classes have no usable pixel and are left out: {names}.", names=", ".join(unusable)))
+            feedback.warn(
+                tr("These classes have no usable pixel and are left out: {names}.", names=", ".join(unusable))
+            )
         if len(self.names) < 2 or not (pooled or sums.sum((1, 2)).all()):
-            raise UserError(tr("{file} needs samples of two classes or more on valid pixels; check its CRS and field.", file=file))
+            raise UserError(
+                tr("{file} needs samples of two classes or more on valid pixels; check its CRS and field.", file=file)
+            )
         sums = sums[:, usable]
         self.tables = [class_given_cluster(sums.sum(0) if pooled else date) for date in sums]
 

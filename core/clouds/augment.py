@@ -16,9 +16,9 @@ def per_band(rng: np.random.Generator, bands: int, low: float, high: float) -> T
     return torch.tensor(rng.uniform(low, high, (bands, 1, 1)), dtype=torch.float32)
 
 
-def add_clouds(rng: np.random.Generator, image: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+def add_clouds(rng: np.random.Generator, image: Tensor, labels: Tensor, veil: bool) -> tuple[Tensor, Tensor]:
     """Paste fractal cumulus or a veil, with its shadow."""
-    side, margin, veil = len(labels), 48, rng.random() < 0.5
+    side, margin = len(labels), 48
     shape = fractal(rng, side + margin, rng.uniform(0.4, 0.68), int(rng.choice([2, 3, 4, 6, 10])))
     edge = rng.uniform(-1.8, 0.5) if veil else rng.uniform(-0.9, 1.3)
     depth = (shape - edge).clamp_min(0) * (log_uniform(rng, 0.15, 0.7) if veil else log_uniform(rng, 0.8, 6))

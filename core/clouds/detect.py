@@ -53,7 +53,9 @@ def detect_clouds(
 
         def run(where: torch.device, side: int) -> np.ndarray:
             network = inference_model(CloudNet, model, where)
-            return _write_mask(scene, network, beta if refine else None, side, mask, probability_path, feedback.part(0, share))
+            return _write_mask(
+                scene, network, beta if refine else None, side, mask, probability_path, feedback.part(0, share)
+            )
 
         counts = within_memory(run, choose_device(device), TILE, feedback)
         if masked_path:
@@ -64,13 +66,21 @@ def detect_clouds(
 
 
 def _write_mask(
-    scene: Scene, network: CloudNet, beta: float | None, side: int, mask: Path, probability: Path | None, feedback: Feedback
+    scene: Scene,
+    network: CloudNet,
+    beta: float | None,
+    side: int,
+    mask: Path,
+    probability: Path | None,
+    feedback: Feedback,
 ) -> np.ndarray:
     grid, counts, closing = scene.raster.grid, np.zeros(3, np.int64), feedback.part(0.97, 1)
     with contextlib.ExitStack() as stack:
         labels = stack.enter_context(RasterWriter.classes(mask, grid, tr("Cloud mask"), mask_legend(), closing))
         if probability:
-            chances = stack.enter_context(RasterWriter(probability, grid, "f4", [tr("Cloud probability")], np.nan, closing))
+            chances = stack.enter_context(
+                RasterWriter(probability, grid, "f4", [tr("Cloud probability")], np.nan, closing)
+            )
             save_heat_map(probability, 1)
         for tile in scene.mask(network, beta, side, feedback.part(0, 0.97)):
             labels.write(tile.window, tile.labels)

@@ -29,7 +29,12 @@ class LabelledScene:
 
 class CloudLesson:
     def __init__(
-        self, network: CloudNet, scenes: list[LabelledScene], held_out: list[LabelledScene], side: int = 256, batch: int = 6
+        self,
+        network: CloudNet,
+        scenes: list[LabelledScene],
+        held_out: list[LabelledScene],
+        side: int = 256,
+        batch: int = 6,
     ) -> None:
         self.learner, self.scenes, self.held_out, self.side, self.batch = network, scenes, held_out, side, batch
         weights = np.array([scene.weight for scene in scenes])
@@ -84,7 +89,7 @@ class CloudLesson:
         around = around[:, :: len(around[0]) // 56 + 1, :: len(around[0]) // 56 + 1].flatten(1) * gain + offset
         pasted = rng.random() < scene.synthetic_clouds
         if pasted:
-            image, labels = add_clouds(rng, image, labels)
+            image, labels = add_clouds(rng, image, labels, veil=rng.random() < 0.5)
         # Scene statistics vary with how much of a scene a user has cut out.
         own = image[:, ::3, ::3].flatten(1)
         if rng.random() < (0.7 if pasted else 0.3):

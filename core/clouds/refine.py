@@ -55,7 +55,9 @@ def refine_mask(
                 return mask_tile(tile.core, tile.trim(shares), tile.trim(data[1]))
 
             counts, work = np.zeros(3, np.int64), tiles(raster.grid.width, raster.grid.height, side, markov.HALO)
-            with RasterWriter.classes(path, raster.grid, tr("Cloud mask"), mask_legend(), feedback.part(0.95, 1)) as writer:
+            with RasterWriter.classes(
+                path, raster.grid, tr("Cloud mask"), mask_legend(), feedback.part(0.95, 1)
+            ) as writer:
                 for _, tile in pipeline(work, read, compute, feedback.part(0, 0.95)):
                     writer.write(tile.window, tile.labels)
                     counts += class_counts(tile.labels)

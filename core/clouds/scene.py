@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..band_roles import choose_bands
 from ..errors import UserError
 from ..feedback import Feedback
 from ..filters import sample_enlarged
@@ -16,7 +17,6 @@ from ..raster.reader import Pixels, Raster
 from ..raster.styles import TRANSPARENT, Legend
 from ..raster.writer import NO_CLASS
 from ..tiling import Tile, Window, pipeline, tiles
-from ..band_roles import choose_bands
 from .masker import HALO, cloud_probabilities, most_likely
 from .network import CLEAR, CLOUD, SHADOW, CloudNet
 from .radiometry import Radiometry
@@ -57,7 +57,9 @@ class Scene:
         self.reduction = 1
         while metres * self.reduction < FINEST_METRES and shortest >= 2 * self.reduction * LEAST_REDUCED_SIDE:
             self.reduction *= 2
-        roles = [tr("panchromatic")] if len(self.bands) == 1 else [tr("red"), tr("green"), tr("blue"), tr("near infrared")]
+        roles = (
+            [tr("panchromatic")] if len(self.bands) == 1 else [tr("red"), tr("green"), tr("blue"), tr("near infrared")]
+        )
         used = ", ".join(f"{role} {number}" for role, number in zip(roles, self.bands, strict=False))
         feedback.info(tr("Bands: {bands}. White is taken to be {white:g}.", bands=used, white=self.radiometry.white))
 

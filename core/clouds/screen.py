@@ -72,7 +72,9 @@ def screen_clouds(
         footprints = [r.footprint if isinstance(r, Grade) else None for r in results]
         shapes = (None if footprint is None else polygon(footprint) for footprint in footprints)
         save_polygons(layer, LONGITUDE_LATITUDE, FIELDS, zip(shapes, rows, strict=True))
-        save_outlines(layer, "usable", {"1": (tr("Usable"), (26, 150, 65, 255)), "0": (tr("Not usable"), (215, 25, 28, 255))})
+        save_outlines(
+            layer, "usable", {"1": (tr("Usable"), (26, 150, 65, 255)), "0": (tr("Not usable"), (215, 25, 28, 255))}
+        )
         if table_path:
             save_csv(table_path, list(FIELDS), rows)
         if report_path:

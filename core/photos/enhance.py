@@ -58,12 +58,16 @@ def enhance_photo(
 
         def run(where: torch.device, side: int) -> None:
             decoded = picture.decoded() if by_pillow and picture.is_camera_jpeg else None
-            plan = Plan(inference_model(Generator, model, where), picture.reduced(decoded), picture.factor, strengths, look)
+            plan = Plan(
+                inference_model(Generator, model, where), picture.reduced(decoded), picture.factor, strengths, look
+            )
             work = feedback.part(0.1, 0.9)
             if decoded:
                 _save_photo(picture, _enhanced_image(decoded, plan, side, work), path, quality)
             elif by_pillow:
-                _save_photo(picture, _assembled(picture, _enhanced_tiles(picture, plan, side, work), path), path, quality)
+                _save_photo(
+                    picture, _assembled(picture, _enhanced_tiles(picture, plan, side, work), path), path, quality
+                )
             elif _is_tiff_photo(picture, path):
                 _repaint_copy(picture, _enhanced_tiles(picture, plan, side, work), path)
             else:
@@ -116,7 +120,9 @@ def _enhanced_tiles(picture: Picture, plan: Plan, side: int, feedback: Feedback)
         values, valid = data
         valid = valid.all(0) if values.dtype.kind == "f" else valid.any(0)
         if valid.any():
-            enhanced = plan.enhance(values[colours] if valid.all() else np.where(valid, values[colours], 0), tile.core, white)
+            enhanced = plan.enhance(
+                values[colours] if valid.all() else np.where(valid, values[colours], 0), tile.core, white
+            )
             if raster.nodata is not None and 0 <= raster.nodata <= white:  # real pixels must not turn into nodata
                 enhanced[enhanced == raster.nodata] = raster.nodata + white / 255 * (1 if raster.nodata < 1 else -1)
             values[colours] = enhanced if valid.all() else np.where(valid, enhanced, values[colours])
@@ -161,7 +167,9 @@ def _save_mosaic(picture: Picture, enhanced: Tiles, path: Path, feedback: Feedba
     raster = picture.raster
     bands = range(1, raster.dataset.RasterCount + 1)
     rgb = picture.colours == [1, 2, 3]
-    with RasterWriter(path, raster.grid, raster.dtype, raster.band_names(bands), raster.nodata, feedback, picture=rgb) as writer:
+    with RasterWriter(
+        path, raster.grid, raster.dtype, raster.band_names(bands), raster.nodata, feedback, picture=rgb
+    ) as writer:
         writer.describe_like(raster, bands)
         for domain in ("", "xml:XMP", "COLOR_PROFILE"):
             if items := raster.dataset.GetMetadata(domain):

@@ -65,15 +65,20 @@ def enhance_flight(
             looks, failures = _looks(source, photos, common, scheduler, feedback.part(0, 0.15))
         pending = [name for name in pending if name not in failures]
         calls = [
-            {"source": source / name, "target": target / name, "look": looks.get(name), **common, **settings} for name in pending
+            {"source": source / name, "target": target / name, "look": looks.get(name), **common, **settings}
+            for name in pending
         ]
         results = run_many(deliver, calls, scheduler, feedback.part(0.15, 1))
-        failures |= {name: result for name, result in zip(pending, results, strict=True) if isinstance(result, UserError)}
+        failures |= {
+            name: result for name, result in zip(pending, results, strict=True) if isinstance(result, UserError)
+        }
         for name, error in failures.items():
             feedback.warn(f"{name}: {error}")
         good = [name for name in photos if name not in failures]
         figures = {"enhanced": len(good), "resumed": len(set(good) - set(pending)), "failed": len(failures)}
-        summary = tr("{enhanced} photos are enhanced, {resumed} of them by an earlier run; {failed} files failed.", **figures)
+        summary = tr(
+            "{enhanced} photos are enhanced, {resumed} of them by an earlier run; {failed} files failed.", **figures
+        )
         feedback.info(summary)
         if not good:
             raise next(iter(failures.values()), UserError(summary))
@@ -91,7 +96,9 @@ def _claim(target: Path, names: list[Path], settings: dict[str, Any]) -> None:
     ours = set(earlier["files"]) if earlier["settings"]["input"] == settings["input"] else set()
     for name in names:
         if name.as_posix() not in ours and (target / name).exists():
-            raise UserError(tr("{file} already exists and is not from this flight; choose an empty folder.", file=target / name))
+            raise UserError(
+                tr("{file} already exists and is not from this flight; choose an empty folder.", file=target / name)
+            )
     try:
         for file in ours if earlier["settings"] != settings else ():
             if (target / file).exists():
@@ -152,5 +159,7 @@ def _report(
         report.table([tr("File"), tr("Problem")], failures.items())
     for name in evenly(good, 12):
         sides = ((tr("Before"), source), (tr("After"), target))
-        report.pictures((f"{side}: {name}", thumbnail(Picture(root / name, None, feedback).preview())) for side, root in sides)
+        report.pictures(
+            (f"{side}: {name}", thumbnail(Picture(root / name, None, feedback).preview())) for side, root in sides
+        )
     return report

@@ -46,7 +46,9 @@ class EnhancerLesson:
         self.weights, self.noise_level, self.batch = weights, noise_level, batch
 
     def losses(self, rng: np.random.Generator, device: torch.device) -> dict[str, Tensor]:
-        originals, targets = (torch.stack(part) for part in zip(*(self.draw(rng) for _ in range(self.batch)), strict=True))
+        originals, targets = (
+            torch.stack(part) for part in zip(*(self.draw(rng) for _ in range(self.batch)), strict=True)
+        )
         originals = originals + self.noise_level * rng.random() * noise(rng, *originals.shape)
         targets = targets.to(device)
         patch = (slice(DETAIL_COUNT), slice(None), *random_window(rng, targets.shape, DETAIL_SIDE))

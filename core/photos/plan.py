@@ -59,7 +59,9 @@ class Plan:
             maps = sample_enlarged(self.maps, *tile.core.shifted(window.left, window.top).slices, self.factor)
             enhanced = apply(pixels.expand(3, -1, -1)[None], maps, self.look, self.strengths)[0]
             enhanced = (enhanced if len(values) == 3 else enhanced.mean(0, keepdim=True)).mul_(white)
-            for plane, target in zip(enhanced.add_(0.5 * (values.dtype.kind != "f")).cpu().numpy(), result[part], strict=True):
+            for plane, target in zip(
+                enhanced.add_(0.5 * (values.dtype.kind != "f")).cpu().numpy(), result[part], strict=True
+            ):
                 target[:] = plane
         return result
 

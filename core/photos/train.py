@@ -47,12 +47,21 @@ def train_enhancer(
 ) -> dict[str, Any]:
     """Photos of the same name in the two folders are a pair. Returns the validation PSNR and the percent fooled."""
     require_choice("CONTENT_NETWORK", content_network, defaults.CONTENT_NETWORKS)
-    weights = {"colour": colour_weight, "texture": texture_weight, "content": content_weight, "variation": variation_weight}
+    weights = {
+        "colour": colour_weight,
+        "texture": texture_weight,
+        "content": content_weight,
+        "variation": variation_weight,
+    }
     before, after = (_by_name(folder) for folder in (originals, retouched))
     names = [name for name in before if name in after]
     if not names:
         raise UserError(
-            tr("No photo in {first} has the name of one in {second}; name each pair alike.", first=originals, second=retouched)
+            tr(
+                "No photo in {first} has the name of one in {second}; name each pair alike.",
+                first=originals,
+                second=retouched,
+            )
         )
     if len(names) < len(before):
         feedback.warn(tr("{count} originals have no retouched photo and are left out.", count=len(before) - len(names)))
@@ -83,7 +92,10 @@ def _by_name(folder: PathLike) -> dict[str, Path]:
 
 def _pair(original: Path, retouched: Path, feedback: Feedback) -> Pair:
     feedback.check()
-    a, b = (torch.from_numpy(Picture(path, None, feedback).preview()).float().expand(3, -1, -1) for path in (original, retouched))
+    a, b = (
+        torch.from_numpy(Picture(path, None, feedback).preview()).float().expand(3, -1, -1)
+        for path in (original, retouched)
+    )
     if abs(a.shape[1] * b.shape[2] / (a.shape[2] * b.shape[1]) - 1) > 0.01:
         raise UserError(tr("{file} was cropped or turned in retouching, so it is left out.", file=retouched.name))
     size = tuple(max(1, round(side * min(1, SIDE / max(a.shape)))) for side in a.shape[1:])

@@ -38,7 +38,9 @@ class Aligned:
         if self._same:
             return self.raster.read(window, bands)
         positions, step = self._positions(window)
-        source = self.raster.grid.window_around(torch.stack([positions.amin((1, 2)) - 0.5, positions.amax((1, 2)) + 0.5]).numpy())
+        source = self.raster.grid.window_around(
+            torch.stack([positions.amin((1, 2)) - 0.5, positions.amax((1, 2)) + 0.5]).numpy()
+        )
         if source is None:
             shape = (window.height, window.width)
             return np.zeros((len(bands or self.raster.bands), *shape), np.float32), np.zeros(shape, bool)

@@ -11,7 +11,10 @@ from ..language import tr
 from .reader import Raster
 from .source import Extent, Source, as_layer, open_dataset
 
-_LANDSAT = re.compile(r"(?P<scene>L[COTE]0?(?P<mission>[4-9])\w+?)_(?P<part>(?:SR_|ST_)?B\d\w*|MTL|BQA|(?:SR_|ST_)?QA\w*|[SV][AZ]A|ST_\w+)", re.I)
+_LANDSAT = re.compile(
+    r"(?P<scene>L[COTE]0?(?P<mission>[4-9])\w+?)_(?P<part>(?:SR_|ST_)?B\d\w*|MTL|BQA|(?:SR_|ST_)?QA\w*|[SV][AZ]A|ST_\w+)",
+    re.I,
+)
 _SENTINEL = re.compile(
     r"(?P<scene>(?:.+_)??)(?P<part>B0[1-9]|B1[0-2]|B8A|TCI|SCL|AOT|WVP|PVI)(?:_(?P<metres>\d0)m)?", re.I
 )
@@ -66,7 +69,9 @@ def open_scene(
     delivery = delivery_of(path) if whole_scene and not path.stem.upper().endswith("_B8") else None
     if delivery is None:
         return Raster(source, extent, feedback)
-    feedback.info(tr("Reading {scene} from its band files: {bands}.", scene=delivery.name, bands=", ".join(delivery.files)))
+    feedback.info(
+        tr("Reading {scene} from its band files: {bands}.", scene=delivery.name, bands=", ".join(delivery.files))
+    )
     bands = [open_dataset(str(file)) for file in delivery.files.values()]
     stack = gdal.BuildVRT("", bands, separate=True, resolution="highest", srcNodata=0, VRTNodata=0)
     stack.parent = bands

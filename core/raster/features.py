@@ -55,7 +55,7 @@ def load_features(source: Vector) -> FeatureList:
 
 def class_name(value: object) -> str:
     """1, 1.0 and " 1" are one class; an empty value is none."""
-    if value is None or value != value:  # noqa: PLR0124 (NaN)
+    if value is None or value != value:
         return ""
     return str(int(value)) if isinstance(value, float) and value.is_integer() else " ".join(str(value).split())
 
@@ -84,7 +84,11 @@ class Shapes:
         self.windows: list[Window] = []
         for (wkt, _), code in zip(source["features"], codes or [1] * len(source["features"]), strict=True):
             geometry = ogr.CreateGeometryFromWkt(wkt).GetLinearGeometry()
-            if not code or geometry.IsEmpty() or not move_vertices(geometry, lambda xy: grid.to_pixels(xy, source["crs"])):
+            if (
+                not code
+                or geometry.IsEmpty()
+                or not move_vertices(geometry, lambda xy: grid.to_pixels(xy, source["crs"]))
+            ):
                 continue
             left, right, top, bottom = geometry.GetEnvelope()
             if window := grid.window_around(np.array([[left, top], [right + 1e-3, bottom + 1e-3]])):
@@ -107,6 +111,8 @@ class Shapes:
         """The code of the shape over each pixel's centre, or 0."""
         canvas = gdal.GetDriverByName("MEM").Create("", window.width, window.height, 1, gdal.GDT_Int32)
         canvas.SetGeoTransform((window.left, 1, 0, window.top, 0, 1))
-        self._layer.SetSpatialFilterRect(window.left, window.top, window.left + window.width, window.top + window.height)
+        self._layer.SetSpatialFilterRect(
+            window.left, window.top, window.left + window.width, window.top + window.height
+        )
         gdal.RasterizeLayer(canvas, [1], self._layer, options=["ATTRIBUTE=code"])
         return canvas.ReadAsArray()

@@ -100,7 +100,9 @@ class Grid:
             x, across, skew_x, y, skew_y, down = gdal.InvGeoTransform(affine) if inverse else affine
             return np.asarray(pixels, float) @ np.array([[across, skew_y], [skew_x, down]]) + (x, y)
         dataset = self.blank()
-        points, _ = gdal.Transformer(dataset, None, []).TransformPoints(int(inverse), np.asarray(pixels, float).tolist())
+        points, _ = gdal.Transformer(dataset, None, []).TransformPoints(
+            int(inverse), np.asarray(pixels, float).tolist()
+        )
         return np.array(points)[:, :2]
 
     def to_pixels(self, points: np.ndarray, crs: str) -> np.ndarray:
@@ -145,7 +147,9 @@ class Grid:
         if not reference.IsLocal():
             true = _parallelograms(reproject(points, self.map_crs, EQUAL_AREA))
             # Surveyors expect a 30 m UTM pixel to be 0.09 ha, but degrees and Web Mercator must be converted.
-            if reference.IsGeographic() or (np.isfinite(true).all() and not np.allclose(areas, true, rtol=0.01, atol=0)):
+            if reference.IsGeographic() or (
+                np.isfinite(true).all() and not np.allclose(areas, true, rtol=0.01, atol=0)
+            ):
                 areas = true
         return np.interp(np.arange(window.top, window.top + window.height), rows, areas)[:, None]
 

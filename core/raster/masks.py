@@ -100,5 +100,9 @@ def _code_of(name: str, file: str | Path) -> int:
         if name.casefold().replace("_", " ") in words:
             return code
     raise UserError(
-        tr("{file} has the class '{name}'; use 0 (clear, unchanged), 1 (cloud, changed) or 2 (shadow).", file=file, name=name)
+        tr(
+            "{file} has the class '{name}'; use 0 (clear, unchanged), 1 (cloud, changed) or 2 (shadow).",
+            file=file,
+            name=name,
+        )
     )

@@ -13,6 +13,7 @@ def sample_patches(raster: Raster) -> list[list[Pixels]]:
 def scene_units(raster: Raster, units: str, patches: list[list[Pixels]]) -> str:
     """Automatic units are those of most bands, since one file hardly ever mixes them."""
     found = [
-        resolve_units(units, raster.dtype, name or raster.name, band) for name, band in zip(raster.band_names(), patches, strict=True)
+        resolve_units(units, raster.dtype, name or raster.name, band)
+        for name, band in zip(raster.band_names(), patches, strict=True)
     ]
     return max(found, key=found.count)

@@ -23,7 +23,13 @@ class Raster:
     """One input. Nodata, NaN, masks, true alpha and an undeclared zero border are all simply invalid."""
 
     def __init__(
-        self, source: Source, extent: Extent | None = None, feedback: Feedback = SILENT, classes: bool = False, zero_border: bool = True, dataset: gdal.Dataset | None = None
+        self,
+        source: Source,
+        extent: Extent | None = None,
+        feedback: Feedback = SILENT,
+        classes: bool = False,
+        zero_border: bool = True,
+        dataset: gdal.Dataset | None = None,
     ) -> None:
         """With `classes` the values are codes: a palette is not expanded, and zero is a class like any other."""
         layer = as_layer(source)
@@ -67,7 +73,9 @@ class Raster:
     def raw(self, window: Window, bands: Sequence[int]) -> np.ndarray:
         """Stored values as (bands, rows, columns)."""
         try:
-            values = self.dataset.ReadAsArray(window.left, window.top, window.width, window.height, band_list=list(bands))
+            values = self.dataset.ReadAsArray(
+                window.left, window.top, window.width, window.height, band_list=list(bands)
+            )
         except RuntimeError as error:
             raise unreadable(self.name) from error
         if values is None:
@@ -111,7 +119,9 @@ class Raster:
     def read(self, window: Window, bands: Sequence[int] | None = None) -> Pixels:
         """As read_bands, with one mask for the pixels that are valid in every band."""
         values, valid = self.read_bands(window, bands)
-        if self.nodata == 0 and self.dtype == np.uint8 and len(values) == 3:  # in pictures one dark band often touches 0
+        if (
+            self.nodata == 0 and self.dtype == np.uint8 and len(values) == 3
+        ):  # in pictures one dark band often touches 0
             return values, valid.any(0)
         return values, valid.all(0)
 

@@ -47,7 +47,12 @@ def open_dataset(path: str) -> gdal.Dataset:
     width, height, count = dataset.RasterXSize, dataset.RasterYSize, dataset.RasterCount
     band = dataset.GetRasterBand(1)
     block_bytes = band.GetBlockSize()[0] * band.GetBlockSize()[1] * gdal.GetDataTypeSize(band.DataType) // 8
-    if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE or count > MAX_BANDS or block_bytes > MAX_BLOCK_BYTES:
+    if (
+        width * height > MAX_PIXELS
+        or max(width, height) > MAX_SIDE
+        or count > MAX_BANDS
+        or block_bytes > MAX_BLOCK_BYTES
+    ):
         raise UserError(
             tr(
                 "{file} claims {width} x {height} pixels in {bands} bands, which is too large; clip it, or save it tiled.",

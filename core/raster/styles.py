@@ -43,7 +43,9 @@ class Legend:
 
 def save_stretch(path: Path, bands: Sequence[int], limits: Sequence[tuple[float, float]]) -> None:
     """Grey for one band, colour for red, green and blue."""
-    names = ["contrastEnhancement"] if len(bands) == 1 else [f"{c}ContrastEnhancement" for c in ("red", "green", "blue")]
+    names = (
+        ["contrastEnhancement"] if len(bands) == 1 else [f"{c}ContrastEnhancement" for c in ("red", "green", "blue")]
+    )
     stretches = "".join(
         f"<{name}><minValue>{low}</minValue><maxValue>{high}</maxValue>"
         f"<algorithm>StretchToMinimumMaximum</algorithm></{name}>"
@@ -52,7 +54,9 @@ def save_stretch(path: Path, bands: Sequence[int], limits: Sequence[tuple[float,
     if len(bands) == 1:
         _save_renderer(path, f'type="singlebandgray" gradient="BlackToWhite" grayBand="{bands[0]}"', stretches)
     else:
-        _save_renderer(path, 'type="multibandcolor" redBand="{}" greenBand="{}" blueBand="{}"'.format(*bands), stretches)
+        _save_renderer(
+            path, 'type="multibandcolor" redBand="{}" greenBand="{}" blueBand="{}"'.format(*bands), stretches
+        )
 
 
 def save_heat_map(path: Path, high: float) -> None:
@@ -74,7 +78,11 @@ def save_outlines(path: Path, field: str, categories: dict[str, tuple[str, Colou
     listed = symbols = ""
     for index, (value, (name, (red, green, blue, _))) in enumerate(categories.items()):
         listed += f'<category value="{escape(value)}" label="{escape(name)}" symbol="{index}" render="true"/>'
-        look = {"color": f"{red},{green},{blue},60", "outline_color": f"{red},{green},{blue},255", "outline_width": "0.4"}
+        look = {
+            "color": f"{red},{green},{blue},60",
+            "outline_color": f"{red},{green},{blue},255",
+            "outline_width": "0.4",
+        }
         options = "".join(f'<Option type="QString" name="{key}" value="{text}"/>' for key, text in look.items())
         symbols += (
             f'<symbol type="fill" name="{index}" alpha="1">'

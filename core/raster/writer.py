@@ -45,7 +45,9 @@ class RasterWriter:
         options = ["TILED=YES", "COMPRESS=DEFLATE", "ZLEVEL=1", "BIGTIFF=IF_SAFER", "NUM_THREADS=ALL_CPUS"]
         if not legend:
             options.append(f"PREDICTOR={3 if kind.kind == 'f' else 2}")
-            options += ["PHOTOMETRIC=RGB"] if picture and len(names) > 2 else ["PHOTOMETRIC=MINISBLACK", "INTERLEAVE=BAND"]
+            options += (
+                ["PHOTOMETRIC=RGB"] if picture and len(names) > 2 else ["PHOTOMETRIC=MINISBLACK", "INTERLEAVE=BAND"]
+            )
         with self._writing():
             code = gdal_array.NumericTypeCodeToGDALTypeCode(kind)
             driver = gdal.GetDriverByName("GTiff")
@@ -112,7 +114,9 @@ class RasterWriter:
         side = max(self.dataset.RasterXSize, self.dataset.RasterYSize)
         if self._tiff != self.path:
             driver, options = COPIED_FORMATS[self.path.suffix.lower()]
-            gdal.GetDriverByName(driver).CreateCopy(str(self.path), self.dataset, options=options, callback=go_on).FlushCache()
+            gdal.GetDriverByName(driver).CreateCopy(
+                str(self.path), self.dataset, options=options, callback=go_on
+            ).FlushCache()
         elif self._overviews and side >= OVERVIEWS_FROM:
             factors = [2**power for power in range(2, 12) if side >> power >= 256]
             self.dataset.BuildOverviews("NEAREST" if self._legend else "AVERAGE", factors, go_on)

@@ -23,7 +23,9 @@ class Band:
     noise_floor: float  # what noise removal took away; it is put back while filtering, so that no value is negative
 
     @classmethod
-    def measure(cls, patches: list[tuple[np.ndarray, np.ndarray]], units: str, looks: float, correlation: float) -> "Band":
+    def measure(
+        cls, patches: list[tuple[np.ndarray, np.ndarray]], units: str, looks: float, correlation: float
+    ) -> "Band":
         """`looks` of 0 and a negative `correlation` are estimated."""
         patches = [(to_intensity(values, units), valid) for values, valid in patches]
         sample = np.concatenate([intensity[valid][::3] for intensity, valid in patches])

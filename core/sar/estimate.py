@@ -33,6 +33,8 @@ def estimate_speckle(patches: list[tuple[np.ndarray, np.ndarray]], looks: float 
     flat = halves[roughness <= np.quantile(roughness, max(0.15, min(1, 24 / len(halves))))]
     near, apart, far = (float(_contrast(flat, lag).mean()) for lag in (1, 3, 6))
     texture = max(0, far - apart) / 3  # texture grows with distance, speckle does not
+    if near < 0.47 * apart:  # but speckle as coarse as a GRD's is not yet independent three pixels apart
+        apart, texture = float(_contrast(flat, 4).mean()), 0
     independent = max(apart - 3 * texture, 0.7 * apart, 1e-6)
     looks = looks or float(np.clip((1 / independent - 1) / 2, 1, MAX_LOOKS))
     correlations = np.linspace(MAX_CORRELATION, 0, 27)

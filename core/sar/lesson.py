@@ -70,7 +70,13 @@ class DespeckleLesson:
                 looks *= log_uniform(rng, 0.9, 1.1)
                 correlation = max(0, correlation + rng.uniform(-0.04, 0.06))
         noisy = (clean * speckle + points) * valid
-        return noisy[None], valid[None], torch.tensor(float(looks)), torch.tensor(float(correlation)), (clean + points)[None]
+        return (
+            noisy[None],
+            valid[None],
+            torch.tensor(float(looks)),
+            torch.tensor(float(correlation)),
+            (clean + points)[None],
+        )
 
     def losses(self, rng: np.random.Generator, device: torch.device) -> dict[str, Tensor]:
         examples = [self._example(rng) for _ in range(self.batch)]

@@ -52,7 +52,10 @@ def cast_shadows(rng: np.random.Generator) -> Tensor:
     mask, angle = torch.zeros(SIDE, SIDE, dtype=torch.bool), rng.uniform(0, np.pi)
     for _ in range(rng.integers(1, 8)):
         down, across = axis[:, None] - rng.uniform(0, SIDE), axis - rng.uniform(0, SIDE)
-        sides = [(down * np.cos(a) + across * np.sin(a)).abs() < log_uniform(rng, 3, 40) for a in (angle, angle + rng.uniform(0.9, 2.2))]
+        sides = [
+            (down * np.cos(a) + across * np.sin(a)).abs() < log_uniform(rng, 3, 40)
+            for a in (angle, angle + rng.uniform(0.9, 2.2))
+        ]
         mask |= sides[0] & sides[1]
     if rng.random() < 0.3:
         mask |= fractal(rng, SIDE, 0.7, 6) > rng.uniform(0.8, 1.6)
@@ -94,7 +97,9 @@ def make_pair(rng: np.random.Generator, photo: Tensor) -> Pair:
     target = retouch(ground, shade, 0 if depth is None else min(1, depth.median().item() / 0.6))
     if depth is not None:
         # A camera exposes for the haze, so airlight is not always bright. Cloud is grey and clean air blue.
-        air = rng.uniform(0.5, 0.92) * (1 - WARM * (rng.normal(0, 0.008) if rng.random() < 0.5 else rng.uniform(0, 0.16)))
+        air = rng.uniform(0.5, 0.92) * (
+            1 - WARM * (rng.normal(0, 0.008) if rng.random() < 0.5 else rng.uniform(0, 0.16))
+        )
         original = torch.lerp(air.expand_as(ground), original, (-depth).exp())
         target = torch.lerp(soft_white(air, 1.2).expand_as(ground), target, (MAX_HAZE - depth).clamp_max(0).exp())
     if rng.random() < 0.15:

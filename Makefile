@@ -1,0 +1,64 @@
+PYTHON ?= python3
+ENV := build/env
+RUN := scripts/in_env
+HEADLESS := QT_QPA_PLATFORM=offscreen $(RUN)
+PROFILE := build/profile
+PLUGINS := $(PROFILE)/profiles/default/python/plugins
+
+.PHONY: help env demo test lint package gui bench weights i18n docs gpu-check profile
+
+help: ## List the targets
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile
+
+env: $(ENV)/.dev ## Build the environment, with real QGIS, in build/env
+
+$(ENV)/.conda: environment.yml
+	$(PYTHON) scripts/make_env.py $(ENV)
+	touch $@
+
+$(ENV)/.dev $(ENV)/.bench: $(ENV)/.%: $(ENV)/.conda pyproject.toml
+	$(RUN) python -m pip install -q --root-user-action=ignore --group $*
+	touch $@
+
+profile: env
+	$(RUN) python scripts/package.py $(PLUGINS)
+	QGIS_CUSTOM_CONFIG_PATH=$(CURDIR)/$(PROFILE) $(HEADLESS) qgis_process plugins enable clearscene >/dev/null 2>&1 || true
+
+demo: profile ## Run the four methods through qgis_process and write build/demo/demo.jpg
+	QGIS_CUSTOM_CONFIG_PATH=$(CURDIR)/$(PROFILE) $(HEADLESS) python scripts/demo.py build/demo
+
+test: env ## Run the tests in real QGIS; TESTS="-k name" picks some
+	$(HEADLESS) pytest $(TESTS)
+
+lint: env ## ruff, mypy, flake8-qgis and Bandit
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) python scripts/package.py build/lint
+	cp -r weights/recipes build/lint/clearscene/weights/
+	$(RUN) mypy --cache-dir build/mypy build/lint/clearscene scripts
+	$(RUN) flake8 --select=QGS --extend-ignore=QGS110 plugin.py algorithms
+	$(RUN) bandit -q -r build/lint/clearscene
+
+package: ## Write dist/clearscene-VERSION.zip
+	$(PYTHON) scripts/package.py
+
+gui: profile ## Open QGIS with the plugin, in a profile of its own
+	$(RUN) qgis --profiles-path $(PROFILE)
+
+bench: profile $(ENV)/.bench ## Reproduce docs/benchmarks.md; TOPICS="sar clouds" picks some
+	QGIS_CUSTOM_CONFIG_PATH=$(CURDIR)/$(PROFILE) $(HEADLESS) python tests/benchmarks/run.py $(TOPICS)
+
+weights: env ## Train the three shipped models on the data in CLEARSCENE_DATA
+	for recipe in despeckler clouds enhancer; do $(RUN) python bootstrap.py weights.recipes.$$recipe $(RECIPE_FLAGS) || exit 1; done
+
+i18n: env ## Bring the translations up to date with the source, and compile them
+	$(RUN) pybabel -q extract -k tr --no-location --omit-header -o build/clearscene.pot plugin.py algorithms core
+	$(RUN) pybabel -q update -D clearscene -i build/clearscene.pot -d i18n --no-fuzzy-matching --ignore-obsolete --ignore-pot-creation-date --no-wrap
+	$(RUN) pybabel -q compile -D clearscene -d i18n
+
+docs: env ## Write docs/tools.md and the example models from the tools
+	$(HEADLESS) python bootstrap.py scripts.reference
+	$(HEADLESS) python bootstrap.py scripts.example_models
+
+gpu-check: ## Compare and time CPU and GPU; needs torch, SciPy and safetensors, but no GDAL
+	$(PYTHON) bootstrap.py scripts.gpu_check

@@ -1,0 +1,1 @@
+"""The only code that imports QGIS. It never imports torch or numba."""

@@ -1,0 +1,1 @@
+"""Finding, building and talking to the Python that runs the jobs."""

@@ -1,0 +1,1 @@
+"""The tools, one short class each."""

@@ -1,0 +1,17 @@
+# The development environment: `make env`. Without libopenblas, qgis_process does not start.
+channels:
+  - conda-forge
+dependencies:
+  - qgis=3.44
+  - python=3.12
+  - pytorch-cpu
+  - libopenblas
+  - numba
+  - scipy
+  - scikit-image
+  - safetensors
+  - pillow>=11
+  - matplotlib-base
+  - huggingface_hub
+  - pytest
+  - pip
