@@ -1,0 +1,114 @@
+"""Check that the four methods and the three trainers agree between CPU and GPU, and time them. Needs no GDAL."""
+
+import sys
+import time
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from clearscene.core.change import fuzzy
+from clearscene.core.change.chain import Chain
+from clearscene.core.clouds.augment import add_clouds
+from clearscene.core.clouds.lesson import CloudLesson, LabelledScene
+from clearscene.core.clouds.masker import cloud_probabilities
+from clearscene.core.clouds.network import CloudNet
+from clearscene.core.clouds.radiometry import Radiometry
+from clearscene.core.defaults import BETA, VARIANTS
+from clearscene.core.device import CPU, choose_device
+from clearscene.core.errors import UserError
+from clearscene.core.learning.loop import Lesson, Schedule, train
+from clearscene.core.learning.model_file import inference_model, load_model
+from clearscene.core.photos.correction import Strengths
+from clearscene.core.photos.lesson import EnhancerLesson, random_crops
+from clearscene.core.photos.losses import VggFeatures
+from clearscene.core.photos.network import Generator
+from clearscene.core.photos.plan import Plan
+from clearscene.core.samples.land import Land
+from clearscene.core.sar.band import Band, network_filter
+from clearscene.core.sar.lesson import DespeckleLesson
+from clearscene.core.sar.network import Despeckler
+from clearscene.core.tiling import Window
+
+TOLERANCE = 0.03  # mean difference over the mean result; bfloat16 alone gives up to about 0.01
+Case = Callable[[torch.device], np.ndarray]
+
+
+def methods(side: int) -> dict[str, Case]:
+    rng, lands = np.random.default_rng(0), [Land.generate(side, 0, later) for later in (False, True)]
+    decibels, dates = lands[0].backscatter(rng).astype(np.float32), [land.reflectance(rng) for land in lands]
+    valid = np.ones((side, side), bool)
+    valid[:9, :40] = False
+    cloudy, _ = add_clouds(rng, dates[0], torch.zeros(side, side, dtype=torch.uint8), veil=False)
+    photo = lands[0].photo((side, side), 0).transpose(2, 0, 1)
+
+    def despeckle(device: torch.device) -> np.ndarray:
+        band = Band.measure([(decibels, valid)], "db", 0, -1)
+        return band.despeckle(decibels, valid, network_filter(inference_model(Despeckler, None, device)))[1][valid]
+
+    def clouds(device: torch.device) -> np.ndarray:
+        network, mask = inference_model(CloudNet, None, device), torch.from_numpy(valid).to(device)
+        return (
+            cloud_probabilities(network, cloudy.to(device), mask, Radiometry.of(cloudy.flatten(1)), BETA.default)
+            .cpu()
+            .numpy()
+        )
+
+    def change(variant: str) -> Case:
+        def run(device: torch.device) -> np.ndarray:
+            mask = torch.from_numpy(valid).to(device)
+            chain = Chain([date.to(device) for date in dates], mask, fuzzy.Settings(variant, 10, 2, 0.5, 3))
+            return chain.evidence(*chain.sample, mask).magnitude.cpu().numpy()
+
+        return run
+
+    def enhance(device: torch.device) -> np.ndarray:
+        plan = Plan(inference_model(Generator, None, device), photo[:, ::2, ::2] / np.float32(255), 2, Strengths())
+        return plan.enhance(photo, Window(0, 0, side, side), 255).astype(float)
+
+    return {"despeckle": despeckle, "clouds": clouds, "enhance": enhance} | {f"change {v}": change(v) for v in VARIANTS}
+
+
+def trainers(steps: int) -> dict[str, Case]:
+    land = Land.generate(256, 0)
+    image = land.reflectance(np.random.default_rng(0))
+    cloudy, labels = add_clouds(np.random.default_rng(1), image, torch.zeros(256, 256, dtype=torch.uint8), veil=False)
+    scene = LabelledScene(cloudy, labels, Radiometry.of(cloudy.flatten(1)))
+    pairs = [(image[:3] * 2 + 0.2, image[:3] * 3)]
+
+    def case(make: Callable[[], Lesson]) -> Case:
+        def run(device: torch.device) -> np.ndarray:
+            torch.manual_seed(0)
+            history = train(make(), Schedule(1, 1e-4, steps), device)
+            return np.array([history.rows[-1]["score"], np.mean([row["loss"] for row in history.rows[1:]])])
+
+        return run
+
+    return {
+        "train despeckler": case(lambda: DespeckleLesson(load_model(Despeckler), [image[0]], [image[1]])),
+        "train clouds": case(lambda: CloudLesson(load_model(CloudNet), [scene], [scene])),
+        "train enhancer": case(
+            lambda: EnhancerLesson(load_model(Generator), random_crops(pairs), pairs, VggFeatures("vgg16"))
+        ),
+    }
+
+
+def compare(cases: dict[str, Case], device: torch.device) -> bool:
+    agree = True
+    for name, case in cases.items():
+        results, seconds = [], []
+        for where in (CPU, device, CPU, device):  # the first two warm up
+            start = time.perf_counter()
+            results.append(case(where))
+            seconds.append(time.perf_counter() - start)
+        difference = np.abs(results[2] - results[3]).mean() / np.abs(results[2]).mean()
+        agree &= bool(difference < TOLERANCE)
+        print(f"{name:18} difference {difference:.4f}   CPU {seconds[2]:.2f} s   {device.type} {seconds[3]:.2f} s")
+    return agree
+
+
+if __name__ == "__main__":
+    try:
+        gpu = choose_device("gpu")
+    except UserError as error:
+        sys.exit(str(error))
+    sys.exit(0 if compare(methods(1024) | trainers(20), gpu) else "The GPU and the CPU disagree.")

@@ -1,0 +1,21 @@
+"""QGIS and the plugin without a window, for scripts that are run through bootstrap.py."""
+
+import sys
+from pathlib import Path
+
+from qgis.core import QgsApplication
+
+ROOT = Path(__file__).parents[1]
+
+
+def start_qgis() -> QgsApplication:
+    application = QgsApplication([], False)
+    application.initQgis()
+    sys.path.append(f"{QgsApplication.pkgDataPath()}/python/plugins")
+    from clearscene.plugin import ClearScenePlugin
+    from processing.core.Processing import Processing
+
+    Processing.initialize()
+    application.plugin = ClearScenePlugin()
+    application.plugin.initProcessing()
+    return application

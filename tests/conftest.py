@@ -1,0 +1,48 @@
+import os
+import runpy
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+ROOT = Path(__file__).parents[1]
+runpy.run_path(str(ROOT / "bootstrap.py"))["register"]()
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def provider(qgis_app, qgis_processing):
+    import clearscene
+
+    plugin = clearscene.classFactory(None)
+    plugin.initProcessing()
+    yield plugin.provider
+    plugin.unload()
+
+
+@pytest.fixture
+def run(provider):
+    """Run a tool through Processing."""
+    import processing
+
+    def run_tool(tool, feedback=None, **values):
+        values = {key: str(value) if isinstance(value, Path) else value for key, value in values.items()}
+        return processing.run(f"clearscene:{tool}", values, feedback=feedback)
+
+    return run_tool
+
+
+@pytest.fixture(scope="session")
+def samples(tmp_path_factory):
+    from clearscene.core import sample_data
+
+    return {name: Path(path) for name, path in sample_data(tmp_path_factory.mktemp("samples")).items()}
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = Path(os.environ.get("CLEARSCENE_DATA", ROOT.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("real imagery is absent; set CLEARSCENE_DATA")
+    return folder

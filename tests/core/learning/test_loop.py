@@ -1,0 +1,94 @@
+import json
+
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+from torch import nn
+
+from clearscene.core.clouds.network import CloudNet
+from clearscene.core.device import CPU
+from clearscene.core.errors import Cancelled, UserError
+from clearscene.core.feedback import Feedback
+from clearscene.core.learning.layers import for_inference
+from clearscene.core.learning.loop import Schedule, train
+from clearscene.core.learning.model_file import SHIPPED, load_model, save_model
+from clearscene.core.learning.muon import orthogonalise
+from clearscene.core.learning.patches import noise
+from clearscene.core.sar.network import Despeckler
+
+
+class Doubling:
+    def __init__(self):
+        torch.manual_seed(0)
+        self.learner = nn.Conv2d(16, 16, 1)
+
+    def losses(self, rng, device):
+        x = noise(rng, 4, 16, 4, 4)
+        return {"loss": (self.learner(x) - 2 * x).square().mean()}
+
+    def score(self, device):
+        return -float((self.learner.weight[..., 0, 0] - 2 * torch.eye(16)).abs().max())
+
+
+@pytest.mark.parametrize("muon", [True, False])
+def test_it_learns(muon):
+    assert train(Doubling(), Schedule(1, 0.1, 200, muon=muon), CPU).best_score > -0.05
+
+
+def test_a_resumed_run_equals_an_unbroken_one(tmp_path):
+    schedule, whole, resumed, seen = Schedule(1, 0.1, 40), Doubling(), Doubling(), []
+    train(whole, schedule, CPU)
+    with pytest.raises(Cancelled):
+        train(Doubling(), schedule, CPU, Feedback(seen.append, is_cancelled=lambda: len(seen) > 16), tmp_path / "c")
+    train(resumed, schedule, CPU, Feedback(seen.append), tmp_path / "c")
+    assert len(seen) == 40
+    assert torch.equal(whole.learner.weight, resumed.learner.weight)
+    train(Doubling(), schedule, CPU, Feedback(seen.append), tmp_path / "c", identity="other data")
+    assert len(seen) == 80
+
+
+def test_it_stops_at_a_loss_threshold():
+    assert train(Doubling(), Schedule(1, 0.1, 200, stop_at_loss=1), CPU).step < 100
+
+
+def test_orthogonalising_evens_out_singular_values():
+    values = torch.linalg.svdvals(orthogonalise(torch.randn(20, 60) * torch.logspace(0, 1, 20)[:, None]))
+    assert 0.6 < values.min() < values.max() < 1.3
+
+
+def test_folding_batch_norm_changes_nothing(monkeypatch):
+    monkeypatch.setenv("CLEARSCENE_FLOAT32", "1")
+    network, inputs = load_model(CloudNet), (torch.randn(1, 8, 32, 32), torch.tensor([1]))
+    fast = for_inference(network, CPU)
+    assert not any(isinstance(module, nn.BatchNorm2d) for module in fast.modules())
+    assert torch.allclose(fast(*inputs), network(*inputs), atol=1e-2)
+
+
+def test_a_saved_model_opens_whole(tmp_path):
+    network = Despeckler(16)
+    save_model(network, tmp_path / "m", {})
+    for name, tensor in load_model(Despeckler, tmp_path / "m").state_dict().items():
+        assert torch.allclose(tensor, network.state_dict()[name], atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("header", "message"),
+    [
+        ({"format": 2}, "newer ClearScene"),
+        ({"kind": "clouds"}, "'clouds' model"),
+        ({"config": {"width": 10**6}}, "damaged"),
+        ({"config": {"depth": 3}}, "damaged"),
+        (None, "not a ClearScene model"),
+    ],
+)
+def test_unfit_model_files_are_refused(tmp_path, header, message):
+    metadata = header and {"clearscene": json.dumps({"format": 1, "kind": "despeckler", "config": {}} | header)}
+    save_file(load_file(SHIPPED / "despeckler.safetensors"), tmp_path / "m", metadata)
+    with pytest.raises(UserError, match=message):
+        load_model(Despeckler, tmp_path / "m")
+
+
+def test_a_truncated_model_is_refused(tmp_path):
+    (tmp_path / "m").write_bytes((SHIPPED / "despeckler.safetensors").read_bytes()[:100_000])
+    with pytest.raises(UserError, match="damaged"):
+        load_model(Despeckler, tmp_path / "m")

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from clearscene.core.errors import Cancelled
+from clearscene.core.feedback import SILENT, Feedback
+from clearscene.core.tiling import pipeline, sample_windows, tiles
+
+sizes = st.integers(1, 200)
+
+
+@given(sizes, sizes, st.integers(5, 90), st.integers(0, 40))
+def test_trimmed_tiles_rebuild_the_scene_once(width, height, side, halo):
+    scene = np.arange(width * height).reshape(height, width)
+    rebuilt = np.zeros_like(scene)
+    for tile in tiles(width, height, side, halo):
+        rebuilt[tile.core.slices] += tile.trim(scene[tile.padded.slices])
+    assert (rebuilt == scene).all()
+
+
+@given(st.integers(1, 50_000), st.integers(1, 50_000))
+def test_samples_lie_inside_and_stay_few(width, height):
+    windows = sample_windows(width, height, 64, 30)
+    assert 0 < sum(w.width * w.height for w in windows) <= 2 * 30 * 64**2
+    assert all(w.grown(0, width, height) == w for w in windows)
+
+
+def test_pipeline_keeps_order_and_reads_only_a_little_ahead():
+    seen, threads = [], torch.get_num_threads()
+    for item, result in pipeline(range(40), lambda n: seen.append(n) or n, lambda _, n: n * n, SILENT):
+        assert result == item * item
+        assert len(seen) <= item + 6
+    assert seen == list(range(40))
+    assert torch.get_num_threads() == threads
+
+
+def test_pipeline_stops_on_cancel():
+    seen = []
+    with pytest.raises(Cancelled):
+        list(pipeline(range(99), seen.append, lambda *_: 0, Feedback(is_cancelled=lambda: len(seen) > 3)))
+    assert len(seen) == 4
