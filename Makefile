@@ -34,10 +34,11 @@ lint: env ## ruff, mypy, flake8-qgis and Bandit
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) python scripts/package.py build/lint
-	cp -r weights/recipes build/lint/clearscene/weights/
-	$(RUN) mypy --cache-dir build/mypy build/lint/clearscene scripts
-	$(RUN) flake8 --select=QGS --extend-ignore=QGS110 plugin.py algorithms
 	$(RUN) bandit -q -r build/lint/clearscene
+	cp -R weights/recipes build/lint/clearscene/weights/
+	cp -R scripts build/lint/clearscene/
+	$(RUN) mypy --cache-dir build/mypy build/lint/clearscene
+	$(RUN) flake8 --select=QGS1,QGS3,QGS4 plugin.py algorithms
 
 package: ## Write dist/clearscene-VERSION.zip
 	$(PYTHON) scripts/package.py

@@ -95,7 +95,7 @@ class Tool(QgsProcessingAlgorithm):
             self.addOutput(QgsProcessingOutputNumber(name, label))
 
     def prepareAlgorithm(self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: Any) -> bool:
-        """Layers are read here, on QGIS's main thread. Errors wait, because QGIS drops the message of one raised here."""
+        """Layers are read here, on QGIS's main thread. Errors wait, since QGIS would drop their message here."""
         self._values: dict[str, Any] | UserError
         try:
             self._values = {p.name.lower(): p.read(self, parameters, context) for p in self._parameters}

@@ -62,6 +62,7 @@ def _by_code(names: Sequence[str]) -> list[int]:
     codes = [match[1] if (match := re.search(r"(?<![a-z])b(\d\d?a?)(?![a-z\d])", name)) else "" for name in names]
     numbers = [code.lstrip("0") for code in codes]
     sentinel = any(code.startswith("0") for code in codes) or {"8a", "12"} & set(numbers)
+    wanted: tuple[str, ...]
     if sentinel or ("8" in numbers and "5" not in numbers):
         wanted = ("4", "3", "2", "8")
     elif "1" not in numbers or {"5", "6", "7"} <= set(numbers):

@@ -31,7 +31,7 @@ class _Filter(torch.autograd.Function):
         return _shifted_sums(planes, taps)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
         return _shifted_sums(F.pad(gradient, [len(context.taps) - 1] * 4), context.taps[::-1]), None
 
 

@@ -1,6 +1,7 @@
 """The child process that runs jobs for QGIS. Each way, a message is one line of JSON.
 
-In: {"job", "values", "language", "folder"} or {"cancel": true}. Out: [kind, content], ending in result, error or cancelled.
+In: {"job", "values", "language", "folder"} or {"cancel": true}.
+Out: [kind, content], ending in result, error or cancelled.
 """
 
 import contextlib

@@ -6,28 +6,29 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
-from clearscene.core.change import fuzzy
-from clearscene.core.change.chain import Chain
-from clearscene.core.clouds.augment import add_clouds
-from clearscene.core.clouds.lesson import CloudLesson, LabelledScene
-from clearscene.core.clouds.masker import cloud_probabilities
-from clearscene.core.clouds.network import CloudNet
-from clearscene.core.clouds.radiometry import Radiometry
-from clearscene.core.defaults import BETA, VARIANTS
-from clearscene.core.device import CPU, choose_device
-from clearscene.core.errors import UserError
-from clearscene.core.learning.loop import Lesson, Schedule, train
-from clearscene.core.learning.model_file import inference_model, load_model
-from clearscene.core.photos.correction import Strengths
-from clearscene.core.photos.lesson import EnhancerLesson, random_crops
-from clearscene.core.photos.losses import VggFeatures
-from clearscene.core.photos.network import Generator
-from clearscene.core.photos.plan import Plan
-from clearscene.core.samples.land import Land
-from clearscene.core.sar.band import Band, network_filter
-from clearscene.core.sar.lesson import DespeckleLesson
-from clearscene.core.sar.network import Despeckler
-from clearscene.core.tiling import Window
+
+from ..core.change import fuzzy
+from ..core.change.chain import Chain
+from ..core.clouds.augment import add_clouds
+from ..core.clouds.lesson import CloudLesson, LabelledScene
+from ..core.clouds.masker import cloud_probabilities
+from ..core.clouds.network import CloudNet
+from ..core.clouds.radiometry import Radiometry
+from ..core.defaults import BETA, VARIANTS
+from ..core.device import CPU, choose_device
+from ..core.errors import UserError
+from ..core.learning.loop import Lesson, Schedule, train
+from ..core.learning.model_file import inference_model, load_model
+from ..core.photos.correction import Strengths
+from ..core.photos.lesson import EnhancerLesson, random_crops
+from ..core.photos.losses import VggFeatures
+from ..core.photos.network import Generator
+from ..core.photos.plan import Plan
+from ..core.samples.land import Land
+from ..core.sar.band import Band, network_filter
+from ..core.sar.lesson import DespeckleLesson
+from ..core.sar.network import Despeckler
+from ..core.tiling import Window
 
 TOLERANCE = 0.03  # mean difference over the mean result; bfloat16 alone gives up to about 0.01
 Case = Callable[[torch.device], np.ndarray]

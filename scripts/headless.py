@@ -12,8 +12,9 @@ def start_qgis() -> QgsApplication:
     application = QgsApplication([], False)
     application.initQgis()
     sys.path.append(f"{QgsApplication.pkgDataPath()}/python/plugins")
-    from clearscene.plugin import ClearScenePlugin
     from processing.core.Processing import Processing
+
+    from ..plugin import ClearScenePlugin
 
     Processing.initialize()
     application.plugin = ClearScenePlugin()

@@ -24,7 +24,7 @@ def _row(parameter: Any) -> str:
 
 
 def reference() -> str:
-    from clearscene.algorithms.provider import TOOLS
+    from ..algorithms.provider import TOOLS
 
     lines = [INTRODUCTION]
     for kind in TOOLS:

@@ -49,7 +49,8 @@ def test_pip_installs_core_with_its_weights(samples, tmp_path):
         shutil.copy(ROOT / file, tmp_path / "source" / file)
     options = ["-q", "--no-deps", "--no-index", "--no-build-isolation", "--target", "site"]
     subprocess.run([sys.executable, "-m", "pip", "install", *options, "./source"], cwd=tmp_path, check=True)
-    script = f"from clearscene import core; [getattr(core, job) for job in core.JOBS]; core.despeckle({str(samples['radar_before'])!r}, 'out.tif')"
+    script = "from clearscene import core; [getattr(core, job) for job in core.JOBS];"
+    script += f"core.despeckle({str(samples['radar_before'])!r}, 'out.tif')"
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path / "site", check=True)
     assert read(tmp_path / "site/out.tif").shape == (512, 512)
 

@@ -13,7 +13,8 @@ class Child:
     def __init__(self, command: Sequence[str], environment: Mapping[str, str], errors: IO[bytes] | None = None) -> None:
         """stderr goes to `errors`, or else joins stdout. No stream is inherited: QGIS may have none."""
         hidden = subprocess.CREATE_NO_WINDOW if sys.platform == "win32" else 0  # type: ignore[attr-defined]
-        self.process = subprocess.Popen(  # nosec B603: a list of arguments, with no shell
+        # A list of arguments, with no shell.
+        self.process = subprocess.Popen(  # nosec B603
             command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

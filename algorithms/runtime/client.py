@@ -39,7 +39,8 @@ class Worker:
         self.child.send(
             json.dumps({"job": job, "values": values, "language": QgsApplication.locale(), "folder": str(Path.cwd())})
         )
-        started, deadline, scratch = False, None, []
+        started, deadline = False, None
+        scratch: list[str] = []
         relay = {
             "progress": lambda fraction: feedback.setProgress(100 * fraction),
             "info": feedback.pushInfo,
@@ -54,7 +55,7 @@ class Worker:
             if deadline and time.monotonic() > deadline:
                 break
             # Anything else was printed while Python started.
-            kind, content = json.loads(line) if line.startswith('["') else ("", None)
+            kind, content = json.loads(line) if line.startswith('["') else ("", {})
             started |= kind == "started"
             if kind in relay:
                 relay[kind](content)

@@ -66,7 +66,8 @@ def install(wishes: Wishes, feedback: QgsProcessingFeedback) -> Path:
         ):
             raise UserError(
                 tr(
-                    "QGIS's Python has no pip; install python3-pip, or name another Python under Options > Processing > Providers > ClearScene."
+                    "QGIS's Python has no pip; install python3-pip, "
+                    "or name another Python under Options > Processing > Providers > ClearScene."
                 )
             )
         feedback.setProgressText(tr("Installing packages; this takes some minutes"))
@@ -105,7 +106,7 @@ def _run(command: list[str], start: float, end: float, feedback: QgsProcessingFe
     if child.process.wait():
         raise UserError(
             tr(
-                "Set-up failed ({cause}). Check the connection and QGIS's proxy, or give a mirror or a folder of wheels.",
+                "Set-up failed ({cause}). Check the connection and proxy, or give a mirror or a folder of wheels.",
                 cause=last,
             )
         )

@@ -101,11 +101,7 @@ def find_interpreter() -> Interpreter:
         ready = json.loads((home() / "ready.json").read_text("utf-8"))
         python = python_in(home() / ready["folder"])
         if ready["foundation"] != foundation() or not python.exists():
-            raise UserError(
-                tr(
-                    "QGIS has changed since ClearScene was set up. Run ClearScene > Set-up > Install dependencies again."
-                )
-            )
+            raise UserError(tr("QGIS has changed since set-up. Run ClearScene > Set-up > Install dependencies again."))
         return Interpreter(python)
     if all(importlib.util.find_spec(name) for name in ESSENTIAL):
         return Interpreter(qgis_python())

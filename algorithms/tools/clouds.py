@@ -13,9 +13,7 @@ def _bands() -> p.Parameter:
     return p.text(
         "BANDS",
         tr("Bands"),
-        tr(
-            "Numbers of the red, green, blue and near-infrared bands, such as 3, 2, 1, 4, or of one band. Empty finds them."
-        ),
+        tr("Numbers of red, green, blue and near infrared, such as 3, 2, 1, 4; or one band. Empty finds them."),
     )
 
 
@@ -109,9 +107,7 @@ class ScreenClouds(Tool):
     def about(self) -> About:
         return About(
             tr("Screen scenes for cloud"),
-            tr(
-                "Grades every scene in a folder by its cloud cover. A scene that cannot be read is listed, and the rest go on."
-            ),
+            tr("Grades every scene in a folder by its cloud cover. Unreadable scenes are listed, and the rest go on."),
             tr("cloud, cover, archive, folder, footprint, quality"),
             {"SCENES": tr("Scenes"), "USABLE": tr("Usable"), "FAILED": tr("Failed")},
         )

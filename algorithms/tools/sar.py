@@ -11,9 +11,7 @@ class Despeckle(Tool):
     def about(self) -> About:
         return About(
             tr("Despeckle radar image"),
-            tr(
-                "Removes speckle from every band of a SAR image, and keeps mean backscatter, edges and point reflectors."
-            ),
+            tr("Removes speckle from every band of a SAR image, and keeps mean backscatter, edges and reflectors."),
             tr("sar, radar, speckle, denoise, filter, sentinel-1, lee, frost"),
             {"LOOKS_USED": tr("Looks"), "CORRELATION_USED": tr("Speckle correlation")},
         )

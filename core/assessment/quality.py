@@ -78,9 +78,9 @@ def _against(raster: Raster, clean: Raster, peak: float, feedback: Feedback) -> 
         peak = 255 if clean.dtype == np.uint8 else float(np.ptp(values[:, valid])) if valid.any() else 0
 
     def compute(tile: Tile, data: tuple[Pixels, Pixels]) -> np.ndarray:
-        (a, valid), (b, also) = data
+        (found, valid), (wanted, also) = data
         valid = valid & also
-        a, b = torch.from_numpy(a).double() / (peak or 1), torch.from_numpy(b).double() / (peak or 1)
+        a, b = (torch.from_numpy(values).double() / (peak or 1) for values in (found, wanted))
         inside = np.zeros_like(valid)  # where the whole window is valid and within the image
         inside[3:-3, 3:-3] = box_mean(torch.from_numpy(valid).float(), SSIM_WINDOW).numpy()[3:-3, 3:-3] > 0.999
         errors = tile.trim((a - b).square().mean(0).numpy())[tile.trim(valid)]

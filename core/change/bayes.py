@@ -15,5 +15,5 @@ def class_given_cluster(membership_sums: Tensor) -> Tensor:
 
 
 def mixed(table: Tensor, memberships: Tensor) -> Tensor:
-    """Each pixel's mean of the table's columns, weighted by its memberships. With P(class | cluster): its posteriors."""
+    """The table's columns, weighted by each pixel's memberships. For P(class | cluster) these are its posteriors."""
     return torch.einsum("ck,khw->chw", table.to(memberships.device), memberships)

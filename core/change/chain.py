@@ -59,7 +59,8 @@ class Chain:
         if robust:
             blur = prepare.RADAR_BLUR if radar else max(prepare.blur_for(image, valid) for image in images)
             add_step(lambda _: lambda image, valid: masked_blur(image, valid, blur))
-            self._alteration = Alteration.fit(*(thinned(image, valid, 20_000) for image in images), same_gain=radar)
+            before, after = (thinned(image, valid, 20_000) for image in images)
+            self._alteration = Alteration.fit(before, after, same_gain=radar)
             *images, distance = self._alteration.compare(*images)
             self._clusterings = [fuzzy.fit(images, [valid, valid], settings, feedback)] * 2
         else:

@@ -98,7 +98,7 @@ def _classify(
         u, valid = tile.trim(memberships_of(pixels)), tile.trim(pixels[1])
         chances = mixed(cover.tables[0], u) if cover else u
         planes = [chances.max(0).indices.add_(1).to(torch.uint8), u, chances]
-        blanks = (np.uint8(NO_CLASS), np.float32(np.nan), np.float32(np.nan))
+        blanks = (NO_CLASS, np.nan, np.nan)
         return [
             np.where(valid, p.cpu().numpy(), blank)
             for p, blank, path in zip(planes, blanks, paths, strict=True)

@@ -105,7 +105,7 @@ def detect_change(
         if report_path:
             _report(detector, products).save(report_path)
     figures = products.figures | {"threshold_used": detector.threshold.sure}
-    feedback.info(tr("{changed_percent:.2f} % changed, at a threshold of {threshold_used:.3g}.", **figures))
+    feedback.info(tr("Change covers {changed_percent:.2f} %, at a threshold of {threshold_used:.3g}.", **figures))
     return figures
 
 

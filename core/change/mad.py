@@ -19,7 +19,7 @@ class Alteration:
 
     @classmethod
     def fit(cls, before: Tensor, after: Tensor, same_gain: bool = False) -> "Alteration":
-        """From pixels as (bands, count). With `same_gain` only the plain difference is weighed, as suits a log ratio."""
+        """From pixels as (bands, count). `same_gain` weighs only the plain difference, as suits a log ratio."""
         bands, both = len(before), torch.cat([before, after]).double().numpy()
         weights = np.ones(both.shape[1])
         for _ in range(ITERATIONS):

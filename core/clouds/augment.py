@@ -4,7 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..learning.patches import fractal, log_uniform
+from ..filters import box_mean, gaussian_blur
+from ..learning.patches import fractal, half_plane, log_uniform, random_window
 from .network import CLEAR, CLOUD, SHADOW
 from .radiometry import EIGHT_BIT, SCALED_REFLECTANCE
 
@@ -37,6 +38,28 @@ def add_clouds(rng: np.random.Generator, image: Tensor, labels: Tensor, veil: bo
     image = image + cover * (albedo * light * per_band(rng, len(image), 0.97, 1.03) - image)
     doubtful = (cover > 0.06) & (labels != CLOUD)
     return image, torch.where(cover > 0.13, CLOUD, torch.where(doubtful, UNLABELLED, labels)).to(torch.uint8)
+
+
+def add_decoy(rng: np.random.Generator, image: Tensor, labels: Tensor, town: Tensor) -> Tensor:
+    """Paste onto clear ground a town, which is bright like cloud, or a lake, which is dark like shadow."""
+    side = len(labels)
+    if rng.random() < 0.6:
+        decoy = town[(slice(len(image)), *random_window(rng, town.shape, side))] * rng.uniform(0.8, 1.4)
+    else:
+        water = torch.tensor([0.01, 0.02, 0.02, 0.01])[: len(image), None, None] * per_band(rng, len(image), 0.5, 1.5)
+        decoy = (PATH_RADIANCE[: len(image)] + water * log_uniform(rng, 0.3, 2)) * (1 + 0.015 * fractal(rng, side, 0.7))
+    region = (fractal(rng, side, rng.uniform(0.4, 0.65)) > rng.uniform(0.2, 1.5)) & (
+        box_mean((labels != CLEAR).float(), 9) == 0
+    )
+    return torch.lerp(image, decoy, gaussian_blur(region.float(), 0.6))
+
+
+def nodata_pattern(rng: np.random.Generator, side: int) -> Tensor:
+    """Where a tile is valid: beside a scene's edge, or between the gaps of Landsat 7."""
+    if rng.random() < 0.65:
+        return half_plane(rng, side)
+    axis, period = torch.arange(side), rng.uniform(30, 70)
+    return (axis[:, None] + rng.uniform(-0.25, 0.25) * axis) % period > period * rng.uniform(0.05, 0.4)
 
 
 def as_another_sensor(rng: np.random.Generator, image: Tensor, scene: Tensor) -> tuple[Tensor, Tensor, float]:

@@ -1,5 +1,6 @@
 """What the U-Net learns from: tiles of labelled scenes, flipped, zoomed, noised and re-recorded."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +10,8 @@ from torch import Tensor
 
 from ..filters import gaussian_blur, pad_to_multiple
 from ..learning.loop import mixed_precision
-from ..learning.patches import half_plane, log_uniform, noise, random_turn, random_window, resize
-from .augment import UNLABELLED, add_clouds, as_another_sensor, fewer_bands, per_band
+from ..learning.patches import log_uniform, noise, random_turn, random_window, resize
+from .augment import UNLABELLED, add_clouds, add_decoy, as_another_sensor, fewer_bands, nodata_pattern, per_band
 from .network import CLOUD, SHADOW, STRIDE, CloudNet
 from .radiometry import Radiometry
 
@@ -35,8 +36,10 @@ class CloudLesson:
         held_out: list[LabelledScene],
         side: int = 256,
         batch: int = 6,
+        towns: Sequence[Tensor] = (),
     ) -> None:
         self.learner, self.scenes, self.held_out, self.side, self.batch = network, scenes, held_out, side, batch
+        self.towns = towns  # as four bands of reflectance
         weights = np.array([scene.weight for scene in scenes])
         self.chances = weights / weights.sum()
 
@@ -72,7 +75,7 @@ class CloudLesson:
             image = image * per_band(rng, len(image), 0.96, 1.04) * log_uniform(rng, 0.9, 1.1)
         if rng.random() < 0.25:
             image = image + noise(rng, *image.shape) * radiometry.spread * radiometry.white * rng.uniform(0, 0.08)
-        valid = half_plane(rng, self.side) if rng.random() < 0.06 else None
+        valid = nodata_pattern(rng, self.side) if rng.random() < 0.07 else None
         if valid is not None:
             labels = labels.masked_fill(~valid, UNLABELLED)
         planes = random_turn(rng, torch.cat([radiometry.features(image, valid), labels[None]]))
@@ -87,6 +90,9 @@ class CloudLesson:
         image = image * gain + offset
         around = scene.bands[(slice(None), *random_window(rng, scene.labels.shape, int(rng.integers(300, 1200))))]
         around = around[:, :: len(around[0]) // 56 + 1, :: len(around[0]) // 56 + 1].flatten(1) * gain + offset
+        # Not onto snow or bright desert, where a dark town or lake would look pasted.
+        if self.towns and rng.random() < 0.15 and image[:3].median() < 0.25:
+            image = add_decoy(rng, image, labels, self.towns[int(rng.integers(len(self.towns)))])
         pasted = rng.random() < scene.synthetic_clouds
         if pasted:
             image, labels = add_clouds(rng, image, labels, veil=rng.random() < 0.5)

@@ -66,7 +66,7 @@ class Radiometry:
         return features if valid is None else features.mul_(valid)
 
     def brightness(self, bands: Tensor) -> Tensor:
-        """What the Markov field sees. Blue shows a cloud's rim best, and the curve stretches the dark end, where it lies."""
+        """What the Markov field sees. Blue shows a cloud's rim best, and the curve stretches that faint end."""
         weights = bands.new_tensor([1.0] if len(bands) == 1 else [0.0, 0.4, 0.6, 0.0][: len(bands)])[:, None, None]
         gains = weights / (0.2 * self.white * self.spread.to(bands.device))
         above_dark = (bands * gains).sum(0) - (gains * self.white * self.dark.to(bands.device)).sum()

@@ -120,7 +120,7 @@ def _around(raster: Raster, area: FeatureList) -> Raster:
         raise _outside(raster)
     corners = np.array([(w.left, w.top, w.left + w.width, w.top + w.height) for w in windows])
     points = raster.grid.to_map(ring(*(corners.min(0)[:2] - 256), *(corners.max(0)[2:] + 256)))
-    return open_scene(raster.path, {"bounds": (*points.min(0), *points.max(0)), "crs": ""})  # type: ignore[typeddict-item]
+    return open_scene(raster.path, {"bounds": (*points.min(0), *points.max(0)), "crs": ""})
 
 
 def _outside(raster: Raster) -> UserError:

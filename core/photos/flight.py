@@ -60,7 +60,8 @@ def enhance_flight(
         page = outputs.optional(report)
         pending = [name for name in names if not _is_done(source / name, target / name)]
         common = {"model": model and str(model), "device": device}
-        looks, failures = {}, {}
+        looks: dict[Path, Look] = {}
+        failures: dict[Path, UserError] = {}
         if not set(pending).isdisjoint(photos):
             looks, failures = _looks(source, photos, common, scheduler, feedback.part(0, 0.15))
         pending = [name for name in pending if name not in failures]
@@ -92,7 +93,7 @@ def enhance_flight(
 def _claim(target: Path, names: list[Path], settings: dict[str, Any]) -> None:
     """Refuse to replace files that this tool did not write, and mark results of other settings as out of date."""
     record = target / RECORD
-    earlier = json.loads(record.read_text("utf-8")) if record.exists() else {"settings": settings, "files": []}
+    earlier: Any = json.loads(record.read_text("utf-8")) if record.exists() else {"settings": settings, "files": []}
     ours = set(earlier["files"]) if earlier["settings"]["input"] == settings["input"] else set()
     for name in names:
         if name.as_posix() not in ours and (target / name).exists():
@@ -128,7 +129,8 @@ def _looks(
     """A look for each photo, shared with the frames before and after it from the same camera."""
     results = run_many(look_of, [{"path": source / name, **common} for name in photos], scheduler, feedback)
     cameras: dict[object, dict[Path, Look]] = defaultdict(dict)
-    failures, looks = {}, {}
+    looks: dict[Path, Look] = {}
+    failures = {}
     for name, result in zip(photos, results, strict=True):
         if isinstance(result, UserError):
             failures[name] = result

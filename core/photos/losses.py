@@ -74,7 +74,7 @@ def _download(name: str) -> str:
     from huggingface_hub import hf_hub_download
 
     try:
-        return hf_hub_download(HUB_NAMES[name], "model.safetensors", revision="main")  # nosec B615: data, not code
+        return hf_hub_download(HUB_NAMES[name], "model.safetensors", revision="main")  # nosec B615
     except Exception as error:  # the hub's client raises the errors of whichever HTTP library it uses
         raise UserError(
             tr(

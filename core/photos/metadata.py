@@ -1,5 +1,6 @@
 """Carrying a photo's EXIF, maker notes, XMP and colour profile into a new file."""
 
+import io
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,10 @@ def save_like(image: Image.Image, path: Path, original: str, quality: int) -> No
     except (UnidentifiedImageError, FileNotFoundError):  # a raster that only GDAL reads has none
         options = {}
     image.info = {}
-    image.save(path, **options, **({"quality": quality} if path.suffix.lower() in JPEG_SUFFIXES else {}))
+    options |= {"quality": quality} if path.suffix.lower() in JPEG_SUFFIXES else {}
+    encoded = io.BytesIO()  # writing to a file itself, Pillow does not notice a full disk
+    image.save(encoded, Image.registered_extensions()[path.suffix.lower()], **options)
+    path.write_bytes(encoded.getbuffer())
 
 
 def _save_options(source: Image.Image, original: str, suffix: str) -> dict[str, Any]:

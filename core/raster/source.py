@@ -55,7 +55,7 @@ def open_dataset(path: str) -> gdal.Dataset:
     ):
         raise UserError(
             tr(
-                "{file} claims {width} x {height} pixels in {bands} bands, which is too large; clip it, or save it tiled.",
+                "{file} is too large at {width} x {height} pixels in {bands} bands; clip it, or save it tiled.",
                 file=name,
                 width=width,
                 height=height,

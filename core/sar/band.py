@@ -20,7 +20,7 @@ class Band:
     units: str
     speckle: Speckle
     typical: float  # intensities are divided by this, to stay far from float32's limits
-    noise_floor: float  # what noise removal took away; it is put back while filtering, so that no value is negative
+    noise_floor: float  # what noise removal took away; put back while filtering, so that no value is negative
 
     @classmethod
     def measure(
@@ -36,7 +36,7 @@ class Band:
         return cls(units, Speckle(found.looks, found.correlation if correlation < 0 else correlation), typical, floor)
 
     def despeckle(self, values: np.ndarray, valid: np.ndarray, method: Filter) -> tuple[np.ndarray, np.ndarray]:
-        """The result in the band's own units, and the ratio of intensities before and after. Both are NaN if invalid."""
+        """The result in the band's units, and the ratio of intensities before and after. NaN where invalid."""
         noisy = ((to_intensity(values, self.units) + self.noise_floor) / self.typical).clip(0, 1e12) * valid
         clean = np.where(valid, np.maximum(method(noisy, valid, self.speckle), 1e-12), np.float32(np.nan))
         intensity = np.maximum(clean * self.typical - self.noise_floor, 1e-3 * self.noise_floor)

@@ -44,7 +44,7 @@ def estimate_speckle(patches: list[tuple[np.ndarray, np.ndarray]], looks: float 
 
 def _contrast(blocks: np.ndarray, lag: int) -> np.ndarray:
     pairs = ((blocks[:, lag:], blocks[:, :-lag]), (blocks[:, :, lag:], blocks[:, :, :-lag]))
-    return sum(np.square((a - b) / (a + b + 1e-30)).mean((1, 2)) for a, b in pairs) / 2
+    return np.mean([np.square((a - b) / (a + b + 1e-30)).mean((1, 2)) for a, b in pairs], 0)
 
 
 def _expected_contrast(looks: float, correlations: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from qgis.core import QgsProcessingContext
 from helpers import enl, read, speckled, write
 
 
-def run_batch(provider, tool, rows):
+def batch_dialog(provider, tool, rows):
     from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
 
     dialog, context = BatchAlgorithmDialog(provider.algorithm(tool).create()), QgsProcessingContext()
@@ -14,14 +14,15 @@ def run_batch(provider, tool, rows):
     panel.checkLoadLayersOnCompletion.setChecked(False)
     panel.addRow(len(rows) - panel.batchRowCount())
     for row, values in enumerate(rows):
-        panel.setRowValues(row, values, context)
+        for name, value in values.items():
+            panel.wrappers[row][panel.parameter_to_column[name]].setParameterValue(value, context)
     return dialog
 
 
 def test_one_bad_row_among_fifty_spoils_no_other(provider, qgis_iface, tmp_path):
     sources = [write(tmp_path / f"{n}.tif", speckled(np.ones((64, 64)), 4, n)) for n in range(50)]
     sources[7].write_text("not a raster")
-    run_batch(
+    batch_dialog(
         provider, "despeckle", [{"INPUT": str(s), "OUTPUT": str(tmp_path / f"out{s.name}")} for s in sources]
     ).runAlgorithm()
     assert not (tmp_path / "out7.tif").exists()

@@ -12,9 +12,25 @@ from qgis import core as q
 from clearscene import core
 from helpers import ROOT, features, iou, read, write
 
-IDS = """despeckle traindespeckler detectclouds refinemask screenclouds traincloudmodel detectchange fuzzyclassify
-enhancephoto enhanceflight trainenhancer addnoise imagequality maskaccuracy installdependencies checkinstallation
-sampledata""".split()
+IDS = [
+    "despeckle",
+    "traindespeckler",
+    "detectclouds",
+    "refinemask",
+    "screenclouds",
+    "traincloudmodel",
+    "detectchange",
+    "fuzzyclassify",
+    "enhancephoto",
+    "enhanceflight",
+    "trainenhancer",
+    "addnoise",
+    "imagequality",
+    "maskaccuracy",
+    "installdependencies",
+    "checkinstallation",
+    "sampledata",
+]
 
 
 def test_the_toolbox_has_its_fixed_names_with_help(provider):
@@ -62,8 +78,10 @@ def test_folder_tools_and_checks(run, samples):
     assert run("imagequality", INPUT=noisy, REFERENCE=samples["photo_1"])["PSNR"] == pytest.approx(20, abs=0.05)
 
 
-def test_results_load_styled_and_named(provider, samples, tmp_path, qgis_new_project):
+def test_results_load_styled_and_named(provider, samples, tmp_path, qgis_new_project, monkeypatch):
     import processing
+
+    monkeypatch.setattr("processing.gui.Postprocessing.iface", None)  # there is no main window
 
     dates = {"BEFORE": str(samples["before"]), "AFTER": str(samples["after"])}
     outputs = dict.fromkeys(("OUTPUT", "MAGNITUDE", "POLYGONS"), q.QgsProcessing.TEMPORARY_OUTPUT)

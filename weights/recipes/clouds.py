@@ -7,6 +7,7 @@ from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from tifffile import imread
 
+from ...core.clouds.augment import PATH_RADIANCE
 from ...core.clouds.lesson import CloudLesson, LabelledScene
 from ...core.clouds.network import CloudNet
 from ...core.clouds.radiometry import Radiometry
@@ -37,17 +38,20 @@ def labelled(row: dict[str, str]) -> LabelledScene:
 
 
 def towns() -> list[LabelledScene]:
-    """Mosaics of aerial tiles, reduced by 1 to 8, whose bright roofs and sand are not cloud."""
+    """Mosaics of aerial tiles, reduced by 1 to 16, whose bright roofs and sand are not cloud."""
     tiles = [picture(path).float() for path in sorted((DATA / "photo/ucmerced/train").glob("*.jpg"))]
     scenes = []
-    for side in (256, 128, 64, 32) * 12:
+    for side in (256, 128, 64, 32, 16) * 10:
         count = 512 // side
         chosen = [resize(tiles[i], (side, side)) for i in torch.randint(len(tiles), (count * count,))]
         mosaic = torch.cat([torch.cat(chosen[row::count], 2) for row in range(count)], 1)
-        bands = (mosaic / 255) ** 1.8 * (0.25 + 0.3 * torch.rand(1)) + torch.tensor([0.03, 0.045, 0.07])[:, None, None]
+        # Reducing averages away the brightest roofs, so contrast is put back.
+        red, green, blue = ground = (mosaic / 255) ** (1.8 if side > 32 else 2.5) * (0.25 + 0.4 * torch.rand(1))
+        infrared = 1.15 * red + (8 * (green - torch.maximum(red, blue))).clamp(0, 0.35)
+        bands = torch.cat([ground, infrared[None]]) + PATH_RADIANCE
         labels = torch.zeros(512, 512, dtype=torch.uint8)
         radiometry = Radiometry.of(bands.flatten(1), 1)
-        scenes.append(LabelledScene(bands, labels, radiometry, (1, 0), weight=0.17, synthetic_clouds=0.5))
+        scenes.append(LabelledScene(bands, labels, radiometry, (1, 0), weight=0.12, synthetic_clouds=0.5))
     return scenes
 
 
@@ -62,6 +66,8 @@ if __name__ == "__main__":
     torch.manual_seed(0)
     training, held_out = split()
     network = CloudNet()
-    network.start_from_resnet18(load_file(hf_hub_download(ENCODER, "model.safetensors")))  # nosec B615
+    network.start_from_resnet18(load_file(hf_hub_download(ENCODER, "model.safetensors")))
     description = {"data": "SPARCS, L8 Biome, On Cloud N, ukis-csmask, 38-Cloud, UC Merced", "score": "cloud IoU"}
-    cook(CloudLesson(network, training + towns(), held_out, side=192, batch=10), network, 90, 3e-3, description)
+    clear = towns()
+    lesson = CloudLesson(network, training + clear, held_out, side=192, batch=10, towns=[town.bands for town in clear])
+    cook(lesson, network, 105, 3e-3, description)

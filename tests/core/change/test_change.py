@@ -121,8 +121,10 @@ def test_samples_tell_what_became_what(felling, tmp_path, chain):
     assert hectares["Forest", "'=Soil"] == pytest.approx(12, rel=0.06)
     assert figures["changed_area"] == pytest.approx(sum(hectares.values()))
     assert [row["hectares"] for row, _ in features(paths["polygons"])] == pytest.approx([12], rel=0.12)
-    dataset = gdal.Open(str(paths["from_to"]))
-    assert dataset.GetRasterBand(1).GetCategoryNames()[read(paths["from_to"])[35, 30]] == "Forest → =Soil"
+    assert (
+        gdal.Info(str(paths["from_to"]), format="json")["bands"][0]["categories"][read(paths["from_to"])[35, 30]]
+        == "Forest → =Soil"
+    )
     assert (read(paths["cover_before"])[35, 30], read(paths["cover_after"])[35, 30]) == (2, 1)
     assert warnings == ["These classes have no usable pixel and are left out: Ice."]
 
