@@ -96,27 +96,31 @@ class Tool(QgsProcessingAlgorithm):
 
     def prepareAlgorithm(self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: Any) -> bool:
         """Layers are read here, on QGIS's main thread. Errors wait, since QGIS would drop their message here."""
-        self._values: dict[str, Any] | UserError
+        self._inputs: dict[str, Any] | UserError
         try:
-            self._values = {p.name.lower(): p.read(self, parameters, context) for p in self._parameters}
+            self._inputs = {p.name: p.read(self, parameters, context) for p in self._parameters if not p.is_output}
         except UserError as error:
-            self._values = error
+            self._inputs = error
         return True
 
     def processAlgorithm(
         self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: Any
     ) -> dict[str, Any]:
-        values = self._values
+        # Outputs are read here, because a dialog loads only the layers that this context knows of.
+        inputs, paths = (
+            self._inputs,
+            {p.name: p.read(self, parameters, context) for p in self._parameters if p.is_output},
+        )
         try:
-            if isinstance(values, UserError):
-                raise values
+            if isinstance(inputs, UserError):
+                raise inputs
+            values = {name.lower(): value for name, value in (inputs | paths).items()}
             figures = self.work(values, context, feedback or QgsProcessingFeedback())
         except (UserError, Cancelled) as error:
             message = str(error) or tr("Cancelled.")
         else:
-            paths = {p.name: values[p.name.lower()] for p in self._parameters if p.is_output and values[p.name.lower()]}
-            first = next(iter(values.values()), None)
-            for path in paths.values():
+            written, first = {name: path for name, path in paths.items() if path}, next(iter(inputs.values()), None)
+            for path in written.values():
                 present(path, Path(first["path"]).stem if isinstance(first, dict) and "path" in first else "", context)
-            return paths | {name.upper(): value for name, value in figures.items()}
+            return written | {name.upper(): value for name, value in figures.items()}
         raise QgsProcessingException(message)

@@ -5,10 +5,10 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 
 import pytest
-import tomllib
 
 from clearscene.core.installation import REQUIREMENTS
 from clearscene.scripts.package import plugin_files, write_zip

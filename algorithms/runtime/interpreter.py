@@ -16,6 +16,8 @@ from ...core.language import tr
 
 SETTING = "CLEARSCENE_PYTHON"
 ESSENTIAL = ("torch", "scipy", "safetensors", "PIL")
+# glibc otherwise hands each tile's memory back to the system, and pays for it again on the next.
+ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28), "MALLOC_TOP_PAD_": str(2**26)}
 
 
 @dataclass(frozen=True)
@@ -28,13 +30,7 @@ class Interpreter:
         if self.foreign:
             for name in ("PYTHONHOME", "PYTHONPATH", "GDAL_DATA", "GDAL_DRIVER_PATH", "PROJ_LIB", "PROJ_DATA"):
                 variables.pop(name, None)
-        # glibc otherwise hands each tile's memory back to the system, and pays for it again on the next.
-        allocator = {
-            "MALLOC_MMAP_THRESHOLD_": str(2**25),
-            "MALLOC_TRIM_THRESHOLD_": str(2**28),
-            "MALLOC_TOP_PAD_": str(2**26),
-        }
-        return allocator | variables | proxy_variables() | {"PYTHONUTF8": "1", "PYTHONIOENCODING": "utf-8"}
+        return ALLOCATOR | variables | proxy_variables() | {"PYTHONUTF8": "1", "PYTHONIOENCODING": "utf-8"}
 
 
 def proxy_variables() -> dict[str, str]:

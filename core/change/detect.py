@@ -74,6 +74,8 @@ def detect_change(
         first = load_features(samples)
         sources = [(first, class_field), (load_features(after_samples or first), after_class_field or class_field)]
     rasters = open_scene(before, extent, feedback, whole_scene), open_scene(after, None, feedback, whole_scene)
+    if before == after:
+        feedback.warn(tr("The same image is chosen for both dates."))
     inputs = [*rasters[0].files, *rasters[1].files, *(file for source, _ in sources for file in source["files"])]
     with Outputs(inputs, feedback) as outputs:
         wanted = {
@@ -96,6 +98,7 @@ def detect_change(
             return detector, products
 
         detector, products = within_memory(run, choose_device(device), TILE, feedback)
+        products.restyle()
         if magnitude:
             save_heat_map(paths["magnitude"], 2 * detector.threshold.sure or 1)
         if polygons_path:

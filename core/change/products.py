@@ -76,6 +76,13 @@ class Products(contextlib.ExitStack):
             self._writers[name] = self.enter_context(writer)
         return self._writers[name]
 
+    def restyle(self) -> None:
+        """Keep the from-to legend to the pairs that occur."""
+        if self._cover and "from_to" in self._paths:
+            entries = _from_to_legend(self._cover.names).entries
+            codes = [0, *(np.flatnonzero(self._totals[0, 1]) + 1).tolist()]
+            Legend({code: entries[code] for code in codes}).save_style(self._paths["from_to"])
+
     @property
     def figures(self) -> dict[str, float | None]:
         pixels, metres = self._totals.sum((2, 3)).tolist()

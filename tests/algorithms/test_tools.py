@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from osgeo import gdal
 from qgis import core as q
+from qgis.PyQt.QtCore import QEventLoop
 
 from clearscene import core
 from helpers import ROOT, features, iou, read, write
@@ -78,14 +79,19 @@ def test_folder_tools_and_checks(run, samples):
     assert run("imagequality", INPUT=noisy, REFERENCE=samples["photo_1"])["PSNR"] == pytest.approx(20, abs=0.05)
 
 
-def test_results_load_styled_and_named(provider, samples, tmp_path, qgis_new_project, monkeypatch):
-    import processing
+def test_results_of_a_background_task_load_styled_and_named(provider, samples, qgis_new_project, monkeypatch):
+    from processing.gui import Postprocessing
 
-    monkeypatch.setattr("processing.gui.Postprocessing.iface", None)  # there is no main window
-
-    dates = {"BEFORE": str(samples["before"]), "AFTER": str(samples["after"])}
-    outputs = dict.fromkeys(("OUTPUT", "MAGNITUDE", "POLYGONS"), q.QgsProcessing.TEMPORARY_OUTPUT)
-    processing.runAndLoadResults("clearscene:detectchange", dates | outputs)
+    monkeypatch.setattr(Postprocessing, "iface", None)  # there is no main window
+    values = {"BEFORE": str(samples["before"]), "AFTER": str(samples["after"])}
+    for name in ("OUTPUT", "MAGNITUDE", "POLYGONS"):
+        values[name] = q.QgsProcessingOutputLayerDefinition(q.QgsProcessing.TEMPORARY_OUTPUT, q.QgsProject.instance())
+    tool, context, feedback = provider.algorithm("detectchange"), q.QgsProcessingContext(), q.QgsProcessingFeedback()
+    task, loop = q.QgsProcessingAlgRunnerTask(tool, values, context, feedback), QEventLoop()
+    task.executed.connect(loop.quit)
+    q.QgsApplication.taskManager().addTask(task)
+    loop.exec()
+    Postprocessing.handleAlgorithmResults(tool, context, feedback)
     layers = {layer.name(): layer.renderer() for layer in q.QgsProject.instance().mapLayers().values()}
     assert [entry.label for entry in layers["Change map (synthetic_before)"].classes()] == ["Unchanged", "Changed"]
     assert layers["Change magnitude (synthetic_before)"].type() == "singlebandpseudocolor"
