@@ -45,6 +45,7 @@ def pip_arguments(wishes: Wishes, platform: str, numpy_version: str) -> list[str
         "--only-binary=:all:",
         "--no-input",
         "--no-user",
+        "--require-virtualenv",
         "--no-warn-conflicts",
         "--progress-bar=off",
         *sources,

@@ -26,10 +26,14 @@ class Interpreter:
     foreign: bool = False  # not QGIS's Python, nor built on it
 
     def environment(self) -> dict[str, str]:
-        variables = dict(os.environ)
+        # OSGeo4W sets PYTHONEXECUTABLE, under which a venv's Python takes itself for QGIS's own.
+        variables = {name: value for name, value in os.environ.items() if name != "PYTHONEXECUTABLE"}
         if self.foreign:
             for name in ("PYTHONHOME", "PYTHONPATH", "GDAL_DATA", "GDAL_DRIVER_PATH", "PROJ_LIB", "PROJ_DATA"):
                 variables.pop(name, None)
+            for data in (self.path.parents[1] / "share/proj", self.path.parent / "Library/share/proj"):
+                if data.is_dir():  # a conda environment that was not activated
+                    variables["PROJ_DATA"] = str(data)
         return ALLOCATOR | variables | proxy_variables() | {"PYTHONUTF8": "1", "PYTHONIOENCODING": "utf-8"}
 
 
@@ -50,8 +54,8 @@ def proxy_variables() -> dict[str, str]:
 def qgis_python() -> Path:
     """sys.executable is QGIS itself on Windows and macOS."""
     versioned, beside = f"python3.{sys.version_info.minor}", Path(sys.executable).parent
-    folders = (Path(sys.prefix), Path(sys.prefix, "bin"), beside / "bin", beside)
-    for path in (folder / name for name in ("python.exe", versioned, "python3", "python") for folder in folders):
+    windows, unix = Path(sys.prefix, "python.exe"), Path(sys.prefix, "bin", versioned)
+    for path in (windows, unix, beside / "bin/python3", beside / "python"):  # the last two are macOS bundles
         if path.is_file():
             return path
     raise UserError(tr("QGIS's Python was not found; name one under Options > Processing > Providers > ClearScene."))

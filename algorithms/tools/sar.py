@@ -23,7 +23,11 @@ class Despeckle(Tool):
                 "INPUT", tr("Radar image"), tr("Intensity, amplitude, dB or complex data, with any number of bands.")
             ),
             common.units(),
-            p.number("LOOKS", tr("Looks (0 = estimate)"),, tr("0 estimates them from the image. Fewer looks smooth more."), defaults.LOOKS
+            p.number(
+                "LOOKS",
+                tr("Looks (0 = estimate)"),
+                tr("0 estimates them from the image. Fewer looks smooth more."),
+                defaults.LOOKS,
             ),
             *p.advanced(
                 p.choice(

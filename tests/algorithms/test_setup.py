@@ -53,10 +53,11 @@ def test_a_failed_or_cancelled_set_up_leaves_nothing(run, interpreter, tmp_path,
 
 def test_the_setting_comes_first(interpreter, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONHOME", sys.prefix)
+    monkeypatch.setenv("PYTHONEXECUTABLE", sys.executable)
     (tmp_path / "python").touch()
     QgsSettings().setValue(f"Processing/Configuration/{interpreter.SETTING}", f'"{tmp_path / "python"}"')
     assert interpreter.find_interpreter().path == tmp_path / "python"
-    assert "PYTHONHOME" not in interpreter.find_interpreter().environment()
+    assert not {"PYTHONHOME", "PYTHONEXECUTABLE"} & set(interpreter.find_interpreter().environment())
 
 
 @pytest.mark.parametrize(
@@ -64,6 +65,7 @@ def test_the_setting_comes_first(interpreter, tmp_path, monkeypatch):
     [
         ("OSGeo4W/bin/qgis-bin.exe", "OSGeo4W/apps/Python312", "OSGeo4W/apps/Python312/python.exe"),
         ("QGIS.app/Contents/MacOS/QGIS", "QGIS.app/Contents/MacOS", "QGIS.app/Contents/MacOS/bin/python3"),
+        ("QGIS.app/Contents/MacOS/QGIS", "QGIS.app/Contents/Frameworks", "QGIS.app/Contents/MacOS/python"),
     ],
 )
 def test_python_is_found_where_qgis_is_the_executable(interpreter, tmp_path, monkeypatch, executable, prefix, python):

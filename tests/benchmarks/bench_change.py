@@ -144,7 +144,7 @@ def tables(scratch):
         axes.set(xlabel=label, ylabel="Kappa", ylim=(0, 1), xscale="log" if label == "Samples" else "linear")
     axes.legend()
     figure.savefig(ROOT / "docs/images/change_sensitivity.png", dpi=80)
-    yield "![Kappa on the semi-synthetic pair against noise, q and the number of samples](images/change_sensitivity.png)"
+    yield "![Kappa on the semi-synthetic pair against noise, q and sample count](images/change_sensitivity.png)"
 
     large = [mirrored(image, 600, 600) for image in taizhou[:2]]
     files = {

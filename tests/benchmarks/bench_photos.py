@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import cv2
 import numpy as np
 import torch
@@ -57,7 +59,7 @@ def hazed(photo):
 
 def tie_points(frames):
     found, total = [cv2.SIFT_create().detectAndCompute(cv2.cvtColor(f, cv2.COLOR_RGB2GRAY), None) for f in frames], 0
-    for (first, a), (second, b) in zip(found, found[1:], strict=False):
+    for (first, a), (second, b) in pairwise(found):
         good = [
             best for best, next_best in cv2.BFMatcher().knnMatch(a, b, 2) if best.distance < 0.75 * next_best.distance
         ]
@@ -67,7 +69,7 @@ def tie_points(frames):
 
 
 def dped_seconds_a_megapixel():
-    """DPED's generator: a 9×9 layer, four residual blocks and two more layers of 64 channels, and a 9×9 layer."""
+    """DPED's generator: a 9 x 9 layer, four residual blocks and two more layers of 64 channels, and a 9 x 9 layer."""
     middle = [layer for _ in range(10) for layer in (nn.Conv2d(64, 64, 3, padding=1), nn.ReLU())]
     network = nn.Sequential(nn.Conv2d(3, 64, 9, padding=4), *middle, nn.Conv2d(64, 3, 9, padding=4))
     with torch.no_grad():

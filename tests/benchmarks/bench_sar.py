@@ -2,6 +2,7 @@ import csv
 import os
 import shutil
 import subprocess
+from functools import partial
 
 import bm3d
 import numpy as np
@@ -66,7 +67,7 @@ def timings(scratch):
     times["SAR-CNN's architecture, float32"] = seconds(lambda: network(patch)) * 4
     times["log-BM3D"] = seconds(lambda: log_bm3d(scene[:250, :250], 5), 1) * 16
     ours = inference_model(Despeckler, None, CPU)
-    half, full = (seconds(lambda x=ours.prepared(torch.rand(1, 48, n, n)): ours.blocks(x), 9) for n in (128, 256))
+    half, full = (seconds(partial(ours.blocks, ours.prepared(torch.rand(1, 48, n, n))), 9) for n in (128, 256))
     return times, full / half
 
 
