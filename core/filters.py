@@ -87,8 +87,9 @@ def sample_enlarged(planes: Tensor, rows: slice, columns: slice, factor: int) ->
     above, below, down = neighbours(rows, planes.shape[-2])
     left, right, across = neighbours(columns, planes.shape[-1])
     first = int(above[0])
-    strip = planes[..., first : int(below[-1]) + 1, :]
-    wide = torch.lerp(strip[..., left], strip[..., right], across)
+    start = int(left[0])
+    turned = planes[..., first : int(below[-1]) + 1, start : int(right[-1]) + 1].mT.contiguous()  # rows gather fast
+    wide = turned.index_select(-2, left - start).lerp_(turned.index_select(-2, right - start), across[:, None]).mT
     # As a matrix product this is one pass over the output instead of three.
     weights = torch.zeros(len(above), wide.shape[-2], device=planes.device)
     weights.scatter_add_(1, torch.stack([above, below], 1) - first, torch.stack([1 - down, down], 1))

@@ -50,11 +50,12 @@ class Tile:
         return planes[(..., *inner.slices)]  # type: ignore[index]
 
 
-def tiles(width: int, height: int, side: int, halo: int = 0) -> list[Tile]:
-    """Tiles row by row, whose cores cover the scene exactly once."""
+def tiles(width: int, height: int, side: int, halo: int = 0, rows: int = 0) -> list[Tile]:
+    """Tiles row by row, whose cores cover the scene exactly once. They are square unless `rows` is given."""
+    rows = rows or side
     cores = [
-        Window(left, top, min(side, width - left), min(side, height - top))
-        for top in range(0, height, side)
+        Window(left, top, min(side, width - left), min(rows, height - top))
+        for top in range(0, height, rows)
         for left in range(0, width, side)
     ]
     return [Tile(core, core.grown(halo, width, height)) for core in cores]

@@ -50,7 +50,8 @@ class CloudNet(Network):
     def forward(self, features: Tensor, kinds: Tensor) -> Tensor:
         """Class logits. They are found at half size, since the Markov step places the edges."""
         skips = [self.stem(self.prepared(features)).relu_()]
-        planes = F.max_pool2d(skips[0], 2)
+        planes = torch.maximum(skips[0][:, :, ::2], skips[0][:, :, 1::2])  # pooling; max_pool2d is slow in bfloat16
+        planes = torch.maximum(planes[..., ::2], planes[..., 1::2])
         planes = planes + self.kinds[kinds][..., None, None].to(planes.dtype)
         for stage in self.stages:
             skips.append(planes := stage(planes))

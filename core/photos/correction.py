@@ -34,25 +34,32 @@ class Look:
     def airlight(self) -> Tensor:
         return 0.7 + 0.3 * self.numbers[:, 0:1] + 0.1 * F.pad(self.numbers[:, 1:3], (0, 0, 0, 0, 1, 0))
 
-    def gains(self, strengths: Strengths) -> Tensor:
-        return (0.3 * strengths.colour * self.numbers[:, 3:6]).exp()
-
-    def saturation(self, strengths: Strengths) -> Tensor:
-        return 0.3 * strengths.colour * self.numbers[:, 6:7]
-
     def clarity(self, strengths: Strengths) -> Tensor:
         return strengths.haze * self.numbers[:, 7:8]
 
-    def peak(self, strengths: Strengths) -> Tensor:
-        """About the brightest value that white can become."""
+    def tone(self, strengths: Strengths) -> "Tone":
+        gains = (0.3 * strengths.colour * self.numbers[:, 3:6]).exp()
+        saturation = 0.3 * strengths.colour * self.numbers[:, 6:7]
         stretch = (strengths.haze * self.depth.amax((2, 3), keepdim=True)).clamp_max(MAX_HAZE).exp()
-        white = (self.airlight + (1 - self.airlight) * stretch) * self.gains(strengths)
-        spread = 0.15 * (self.clarity(strengths).abs() + self.saturation(strengths).abs())
-        return (white.amax(1, keepdim=True).clamp_min(1) + spread).detach()
+        white = ((self.airlight + (1 - self.airlight) * stretch) * gains).amax(1, keepdim=True).clamp_min(1)
+        peak = white + 0.15 * (self.clarity(strengths).abs() + saturation.abs())
+        return Tone(self.airlight, gains, saturation, peak.detach(), TOE * min(1, strengths.haze) + 1e-6)
+
+
+@dataclass(frozen=True)
+class Tone:
+    """A look's numbers at the user's strengths."""
+
+    airlight: Tensor
+    gains: Tensor
+    saturation: Tensor
+    peak: Tensor  # about the brightest value that white can become
+    toe: float
 
 
 def brightness(pixels: Tensor) -> Tensor:
-    return pixels.sum(1, keepdim=True).div_(3)
+    red, green, blue = pixels.split(1, 1)
+    return (red + green).add_(blue).mul_(1 / 3)
 
 
 def detail_fit(grey: Tensor) -> tuple[Tensor, Tensor]:
@@ -61,21 +68,21 @@ def detail_fit(grey: Tensor) -> tuple[Tensor, Tensor]:
     return 1 - slope, -offset
 
 
-def without_haze(pixels: Tensor, stretch: Tensor, look: Look) -> Tensor:
+def without_haze(pixels: Tensor, stretch: Tensor, airlight: Tensor) -> Tensor:
     """Koschmieder's law solved for the ground; `stretch` is one over the transmission."""
-    return torch.lerp(look.airlight, pixels, stretch)
+    return torch.lerp(airlight, pixels, stretch)
 
 
-def apply(pixels: Tensor, maps: Tensor, look: Look, strengths: Strengths) -> Tensor:
+def apply(pixels: Tensor, maps: Tensor, tone: Tone) -> Tensor:
     """`maps` are the generator's, at the size of `pixels`."""
     stretch, detail_slope, detail_offset, lift_slope, lift_offset = maps.split(1, 1)
-    clear = without_haze(pixels, stretch, look)
+    clear = without_haze(pixels, stretch, tone.airlight)
     grey = brightness(clear)
     # However the mask errs, bright pixels are not shadow.
     lift = torch.addcmul(lift_offset, lift_slope, grey).clamp_(0, MAX_LIFT) * grey.mul(-2.4).add_(1.6).clamp_(0, 1)
-    clear = soft_black(clear + torch.addcmul(detail_offset, detail_slope, grey), TOE * min(1, strengths.haze) + 1e-6)
-    lit, saturation = sunlit(clear, lift) * look.gains(strengths), look.saturation(strengths)
-    vivid = soft_white(torch.addcmul(brightness(lit) * -saturation, lit, 1 + saturation), look.peak(strengths))
+    clear = soft_black(clear + torch.addcmul(detail_offset, detail_slope, grey), tone.toe)
+    lit = sunlit(clear, lift) * tone.gains
+    vivid = soft_white(torch.lerp(lit, brightness(lit), -tone.saturation), tone.peak)
     # White sky and roofs stay as they are: neither tinted nor blown.
     return torch.lerp(vivid, pixels, brightness(pixels).sub(0.84).mul_(7).clamp_(0, 1))
 

@@ -72,9 +72,9 @@ class Generator(Network):
         rows, columns = photo.shape[-2:]
         depth = F.interpolate(look.depth, (rows, columns), mode="bilinear")
         stretch = (strengths.haze * depth).clamp_max(MAX_HAZE).exp()
-        grey = brightness(without_haze(photo, stretch, look)).detach()
+        grey = brightness(without_haze(photo, stretch, look.airlight)).detach()
         # Shadows are sought in the photo as it is without haze, however much of that the user removes.
-        clear = without_haze(photo, depth.clamp_max(MAX_HAZE).exp(), look).detach().clamp(0, 1)
+        clear = without_haze(photo, depth.clamp_max(MAX_HAZE).exp(), look.airlight).detach().clamp(0, 1)
         logs = (clear + 0.05).log()
         level = (clear.mean((1, 2, 3), keepdim=True) + 0.05).log()
         tint = 4 * (logs[:, ::2] - logs[:, 1:2])
@@ -87,7 +87,7 @@ class Generator(Network):
 
     def forward(self, photo: Tensor) -> Tensor:
         look = self.look(photo)
-        return apply(photo, self.maps(photo, look, Strengths()), look, Strengths())
+        return apply(photo, self.maps(photo, look, Strengths()), look.tone(Strengths()))
 
 
 class Discriminator(nn.Sequential):

@@ -13,7 +13,7 @@ from ..tiling import Window, tiles
 from .correction import Look, Strengths, apply
 from .network import Generator
 
-CPU_BLOCK = 256  # a block's planes stay in the processor's cache
+CPU_ROWS = 128  # of 512 columns, so that a block's planes stay in the processor's cache
 NEIGHBOURS = 3  # frames on either side that share a look
 MAX_PULL = 0.15  # so that unrelated photos in one folder do not spoil each other
 
@@ -47,17 +47,18 @@ class Plan:
         """`reduced` has one or three planes from 0 to 1. `look` replaces the photo's own."""
         photo = as_batch(reduced, generator)
         look = look or generator.look(photo)
-        self.look = Look(look.depth.to(photo.device), look.numbers.to(photo.device))
-        self.maps, self.factor, self.strengths = generator.maps(photo, self.look, strengths), factor, strengths
+        look = Look(look.depth.to(photo.device), look.numbers.to(photo.device))
+        self.maps, self.tone, self.factor = generator.maps(photo, look, strengths), look.tone(strengths), factor
 
     def enhance(self, values: np.ndarray, window: Window, white: float) -> np.ndarray:
         """Stored values as (bands, rows, columns), enhanced, in their own type and memory layout."""
         result, device = np.empty_like(values), self.maps.device
-        for tile in tiles(window.width, window.height, CPU_BLOCK if device.type == "cpu" else 2048):
+        columns, rows = (512, CPU_ROWS) if device.type == "cpu" else (2048, 2048)
+        for tile in tiles(window.width, window.height, columns, rows=rows):
             part = (slice(None), *tile.core.slices)
             pixels = torch.from_numpy(np.multiply(values[part], 1 / white, dtype=np.float32, order="C")).to(device)
             maps = sample_enlarged(self.maps, *tile.core.shifted(window.left, window.top).slices, self.factor)
-            enhanced = apply(pixels.expand(3, -1, -1)[None], maps, self.look, self.strengths)[0]
+            enhanced = apply(pixels.expand(3, -1, -1)[None], maps, self.tone)[0]
             enhanced = (enhanced if len(values) == 3 else enhanced.mean(0, keepdim=True)).mul_(white)
             for plane, target in zip(
                 enhanced.add_(0.5 * (values.dtype.kind != "f")).cpu().numpy(), result[part], strict=True

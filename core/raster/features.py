@@ -12,6 +12,8 @@ from ..language import tr
 from ..tiling import Window
 from .grid import Grid
 
+CSV_POINTS = ["X_POSSIBLE_NAMES=x,east*,lon*", "Y_POSSIBLE_NAMES=y,north*,lat*"]
+
 
 class FeatureList(TypedDict):
     """Features as plain values, which is how memory layers and selections reach the worker."""
@@ -44,7 +46,9 @@ def load_features(source: Vector) -> FeatureList:
     if isinstance(source, dict):
         return source
     try:
-        dataset = gdal.OpenEx(str(source), gdal.OF_VECTOR)
+        dataset = gdal.OpenEx(
+            str(source), gdal.OF_VECTOR, open_options=CSV_POINTS if str(source).lower().endswith(".csv") else []
+        )
         layer = dataset.GetLayer(0)
         crs = layer.GetSpatialRef().ExportToWkt() if layer.GetSpatialRef() else ""
         features = [(f.GetGeometryRef().ExportToWkt(), f.items()) for f in layer if f.GetGeometryRef()]

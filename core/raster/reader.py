@@ -44,6 +44,9 @@ class Raster:
         self.dataset = cropped(dataset, extent, self.name) if extent else dataset
         self.grid = Grid.of(self.dataset)
         every = range(1, self.dataset.RasterCount + 1)
+        # Asking GDAL on every read would cost more than a small read does.
+        self._nodata = {number: self.band(number).GetNoDataValue() for number in every}
+        self._scaling = {n: (self.band(n).GetScale() or 1.0, self.band(n).GetOffset() or 0.0) for n in every}
         self.alpha = next((number for number in every[1:] if self._is_alpha(number)), None)
         self.bands = [number for number in every if number != self.alpha]
         self.dtype = np.dtype(gdal_array.GDALTypeCodeToNumericTypeCode(self.band(1).DataType))
@@ -68,7 +71,7 @@ class Raster:
         return [gdal.GetColorInterpretationName(self.band(number).GetColorInterpretation()) for number in self.bands]
 
     def scaling(self, number: int) -> tuple[float, float]:
-        return self.band(number).GetScale() or 1.0, self.band(number).GetOffset() or 0.0
+        return self._scaling[number]
 
     def raw(self, window: Window, bands: Sequence[int]) -> np.ndarray:
         """Stored values as (bands, rows, columns)."""
@@ -88,7 +91,7 @@ class Raster:
     def validity(self, window: Window, bands: Sequence[int], raw: np.ndarray) -> np.ndarray:
         valid = np.abs(raw) < FILL_MAGNITUDE if raw.dtype.kind in "fc" and raw.itemsize > 2 else np.isfinite(raw)
         for index, number in enumerate(bands):
-            nodata = self.band(number).GetNoDataValue()
+            nodata = self._nodata[number]
             if nodata is not None and abs(nodata) < FILL_MAGNITUDE:
                 valid[index] &= raw[index] != nodata
             for low, high in self._layer_nodata.get(number, []):
@@ -134,7 +137,7 @@ class Raster:
         step, (rows, columns) = self._step(side), self.lattice(side)
         values = np.zeros((len(bands or self.bands), len(rows), len(columns)), np.float32)
         valid = np.zeros(values.shape[1:], bool)
-        for index in range(0, len(rows), chunk := 1 if step > 2 else 64):
+        for index in range(0, len(rows), chunk := 1 if step > 4 else 32):
             (feedback or self._feedback.quiet()).progress(index / len(rows))
             wanted = rows[index : index + chunk]
             strip = Window(0, int(wanted[0]), self.grid.width, int(wanted[-1] - wanted[0]) + 1)

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch import Tensor
 
+from ..filters import block_mean, enlarge, gaussian_blur, pad_to_multiple
 from ..sar_units import from_intensity, to_intensity
 from .estimate import Speckle, estimate_speckle
-from .network import Despeckler
+from .network import CELL, Despeckler
 
 TRAINED_LOOKS = 16
 Filter = Callable[[np.ndarray, np.ndarray, Speckle], np.ndarray]  # intensity and validity to intensity
@@ -51,6 +53,17 @@ def network_filter(network: Despeckler) -> Filter:
         power = min(2.5, math.sqrt(max(1, speckle.looks / TRAINED_LOOKS)))
         noisy, mask = (torch.from_numpy(plane)[None, None].to(device).float() for plane in (intensity, valid))
         given = torch.tensor([min(speckle.looks, TRAINED_LOOKS), speckle.correlation], device=device).float()
-        return network(noisy**power, mask, given[0], given[1]).pow_(1 / power)[0, 0].cpu().numpy()
+        clean = network(noisy**power, mask, given[0], given[1]).pow_(1 / power)
+        return _with_local_mean(clean * mask, noisy, mask)[0, 0].cpu().numpy()
 
     return run
+
+
+def _with_local_mean(clean: Tensor, noisy: Tensor, valid: Tensor) -> Tensor:
+    """Take out what bias the network leaves, over about 40 pixels, so that calibrated backscatter stays calibrated."""
+    planes = (noisy, clean, noisy / (clean + 1e-20), valid)
+    before, after, ratios, share = (block_mean(pad_to_multiple(plane, CELL), CELL) for plane in planes)
+    # The ratio of sums follows the bright pixels and the mean of ratios the dark ones; both count.
+    ratio = torch.lerp(share * before / (after + 1e-20), ratios, 0.25).clamp_max(3)
+    errors, weights = gaussian_blur(torch.stack([ratio - share, share]), 1.3)
+    return clean * enlarge(1 + errors / weights.clamp_min(0.2), CELL)[..., : clean.shape[-2], : clean.shape[-1]]

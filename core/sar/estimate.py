@@ -36,10 +36,12 @@ def estimate_speckle(patches: list[tuple[np.ndarray, np.ndarray]], looks: float 
     if near < 0.47 * apart:  # but speckle as coarse as a GRD's is not yet independent three pixels apart
         apart, texture = float(_contrast(flat, 4).mean()), 0
     independent = max(apart - 3 * texture, 0.7 * apart, 1e-6)
+    # Fine texture passes for correlation. Known looks say what contrast independent neighbours have, and so cap it.
+    kept = max((near - texture) / independent, near * (2 * looks + 1) if looks else 0)
     looks = looks or float(np.clip((1 / independent - 1) / 2, 1, MAX_LOOKS))
     correlations = np.linspace(MAX_CORRELATION, 0, 27)
     expected = _expected_contrast(min(looks, 50), correlations)
-    return Speckle(looks, float(np.interp((near - texture) / independent, expected / expected[-1], correlations)))
+    return Speckle(looks, float(np.interp(kept, expected / expected[-1], correlations)))
 
 
 def _contrast(blocks: np.ndarray, lag: int) -> np.ndarray:

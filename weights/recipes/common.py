@@ -12,7 +12,7 @@ from ...core.device import choose_device
 from ...core.feedback import Feedback
 from ...core.learning.layers import Network
 from ...core.learning.loop import Lesson, Schedule, train
-from ...core.learning.model_file import SHIPPED, save_model
+from ...core.learning.model_file import SHIPPED, load_model, save_model
 
 ROOT = SHIPPED.parent
 DATA = Path(os.environ.get("CLEARSCENE_DATA", ROOT.parent / "shared" / "data"))
@@ -27,10 +27,20 @@ def cook(lesson: Lesson, network: Network, minutes: float, rate: float, descript
     parser = argparse.ArgumentParser()
     parser.add_argument("--minutes", type=float, default=minutes)
     parser.add_argument("--output", type=Path, default=SHIPPED / f"{network.kind}.safetensors")
+    parser.add_argument("--rate", type=float, default=rate)
+    parser.add_argument("--model", type=Path, help="go on from these weights")
     options = parser.parse_args()
+    if options.model:
+        network.load_state_dict(load_model(type(network), options.model).state_dict())
     checkpoint = ROOT / "build" / f"{options.output.stem}.checkpoint"
     checkpoint.parent.mkdir(exist_ok=True)
     feedback = Feedback(info=lambda text: print(text, flush=True))
-    history = train(lesson, Schedule(options.minutes, rate), choose_device("auto"), feedback, checkpoint)
+    history = train(
+        lesson,
+        Schedule(options.minutes, options.rate, seed=int(bool(options.model))),
+        choose_device("auto"),
+        feedback,
+        checkpoint,
+    )
     save_model(network, options.output, {**description, "steps": history.step, "validation": history.best_score})
     checkpoint.unlink()
