@@ -1,11 +1,13 @@
 import os
 import runpy
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 ROOT = Path(__file__).parents[1]
+STATUS = pytest.StashKey[int]()
 runpy.run_path(str(ROOT / "bootstrap.py"))["register"]()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -46,3 +48,15 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("real imagery is absent; set CLEARSCENE_DATA")
     return folder
+
+
+def pytest_sessionfinish(session, exitstatus):
+    session.config.stash[STATUS] = int(exitstatus)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_unconfigure(config):
+    """Leave with the tests' status, since QGIS can crash while Python tears it down."""
+    if STATUS in config.stash:
+        sys.stdout.flush()
+        os._exit(config.stash[STATUS])

@@ -128,6 +128,7 @@ class Detector:
         self._pair, self._device, self.cover = pair, device, None
         sample, self._sample_is_scene = pair.sample(feedback)
         *dates, self._valid = self._tensors(sample)
+        self._bands = len(dates[0])
         self._chain = Chain(dates, self._valid, settings, robust, radar, feedback)
         if sources:
             self.cover = LandCover(sources, pair.grid, self._memberships, self._chain.halo, robust, feedback)
@@ -139,7 +140,9 @@ class Detector:
     def set_threshold(self, rule: str, value: float) -> None:
         level = otsu(self.magnitudes) if rule == "otsu" else value
         self.threshold = (
-            automatic(self.magnitudes, self._chain.least_change) if rule == "auto" else Threshold(level, level)
+            automatic(self.magnitudes, self._chain.least_change, self._bands)
+            if rule == "auto"
+            else Threshold(level, level)
         )
 
     def map(self, products: Products, side: int, feedback: Feedback) -> None:

@@ -8,7 +8,7 @@ from scipy import special
 from torch import Tensor
 
 ITERATIONS = 5
-RIDGE = 0.005  # makes repeated or constant bands harmless, and is the least noise that is assumed
+RIDGE = 0.015  # makes repeated or constant bands harmless, and is the least noise that is assumed
 
 
 @dataclass(frozen=True)

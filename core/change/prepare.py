@@ -9,7 +9,7 @@ from torch import Tensor
 from ..filters import masked_blur, median_filter
 
 HALO = 7
-LEAST_BLUR, MOST_BLUR, BLUR_PER_NOISE = 0.45, 2.0, 1.5
+LEAST_BLUR, MOST_BLUR, BLUR_PER_NOISE = 0.65, 2.0, 1.4
 RADAR_BLUR = 1.3
 STATISTICS_PIXELS = 40_000
 

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 REACH = 16  # how far change spreads from a certain pixel through likely ones
-SURE, LIKELY, FROM_QUANTILE = 1.2, 0.8, 0.3
-NOISE_MARGIN = 6.0
+FROM_QUANTILE = 0.3  # Otsu ignores the quietest pixels, or calm water would become a class of its own
+SURE = 1.35  # times the way from the median to Otsu's level
+LIKELY = 0.5  # times the way from the median to the sure level
+CLEAR_GAP = 2.5
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,14 @@ def otsu(values: np.ndarray) -> float:
     return float(edges[1 + separation.argmax()]) if values.max() > values.min() else float(values.max())
 
 
-def automatic(magnitudes: np.ndarray, least: float) -> Threshold:
+def automatic(magnitudes: np.ndarray, least: float, bands: int) -> Threshold:
     """Two levels around Otsu's. Otsu splits even pure noise, so they are kept clear of the unchanged pixels' spread."""
-    low, start, median, top = np.quantile(magnitudes, (0.1, FROM_QUANTILE, 0.5, 0.9998))
-    step = otsu(np.minimum(magnitudes[magnitudes >= start], top)) - median
-    quiet = NOISE_MARGIN * (median - low)
-    if step < 0:  # most of the scene changed, so the median is not a level of noise
-        return Threshold(max(median + step, least), max(median + step, least))
-    return Threshold(max(median + SURE * step, median + quiet, least), max(median + LIKELY * step, LIKELY * least))
+    start, top = np.quantile(magnitudes, (FROM_QUANTILE, 0.9998))
+    split = otsu(np.minimum(magnitudes[magnitudes >= start], top))
+    low, median = np.quantile(magnitudes, (0.1, 0.5))
+    unchanged = magnitudes[magnitudes <= split]
+    if len(unchanged) < 0.85 * len(magnitudes) and split > CLEAR_GAP * np.median(unchanged):
+        low, median = np.quantile(unchanged, (0.1, 0.5))  # so much changed that it would pass for noise
+    noise = (4.7 + 3 / bands) * (median - low)  # the fewer the bands, the longer the tail of pure noise
+    sure = float(max(median + SURE * (split - median), median + noise, least))
+    return Threshold(sure, float(median + LIKELY * (sure - median)))

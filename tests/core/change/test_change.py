@@ -154,3 +154,12 @@ def test_a_real_pair_with_a_class_for_each_date(detect, real_data):
     options = {"samples": folder / "samples.geojson", "class_field": "class_before", "after_class_field": "class_after"}
     found, truth = detect(folder / "before.tif", folder / "after.tif", **options), read(folder / "reference.tif")
     assert np.mean(found[truth != 255] == truth[truth != 255]) > 0.9
+
+
+@pytest.mark.parametrize("share", [0.002, 0.25, 0.45])
+def test_a_little_or_a_lot_of_change(detect, samples, tmp_path, share):
+    before, rng, truth = read(samples["before"]), np.random.default_rng(0), np.zeros((512, 512), bool)
+    truth[: round(512 * share**0.5), : round(512 * share**0.5)] = True
+    burnt = np.array([800, 700, 650, 900])[:, None, None]
+    after = np.where(truth, burnt, before) + rng.normal(0, 40, before.shape)
+    assert iou(detect(samples["before"], write(tmp_path / "after.tif", after)), truth) > 0.8

@@ -15,6 +15,7 @@ from clearscene.core.learning.model_file import SHIPPED, load_model, save_model
 from clearscene.core.learning.muon import orthogonalise
 from clearscene.core.learning.patches import noise
 from clearscene.core.sar.network import Despeckler
+from helpers import ROOT
 
 
 class Doubling:
@@ -92,3 +93,13 @@ def test_a_truncated_model_is_refused(tmp_path):
     (tmp_path / "m").write_bytes((SHIPPED / "despeckler.safetensors").read_bytes()[:100_000])
     with pytest.raises(UserError, match="damaged"):
         load_model(Despeckler, tmp_path / "m")
+
+
+def test_a_format_1_file_still_opens_and_works():
+    """The file must never be made again: it stands for the models that users have stored."""
+    network, image = (
+        load_model(Despeckler, ROOT / "tests/data/format_1.safetensors"),
+        torch.arange(1.0, 65).view(1, 1, 8, 8),
+    )
+    found = network(image, torch.ones_like(image), torch.tensor(1.0), torch.tensor(0.3))
+    assert found[0, 0, 3, 2:5].tolist() == pytest.approx([38.059, 32.739, 51.771], rel=1e-3)
