@@ -28,6 +28,11 @@ class Child:
     def _pump(self) -> None:
         for line in self.process.stdout or ():
             self._lines.put(line.decode("utf-8", "replace").strip())
+        self.process.wait()
+        for pipe in (self.process.stdin, self.process.stdout):
+            with contextlib.suppress(OSError):
+                if pipe:
+                    pipe.close()
         self._lines.put(None)
 
     def line(self) -> str | None:
@@ -46,6 +51,3 @@ class Child:
     def kill(self) -> None:
         self.process.kill()
         self.process.wait()
-        with contextlib.suppress(OSError):
-            if self.process.stdin:
-                self.process.stdin.close()

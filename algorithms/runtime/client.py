@@ -68,6 +68,9 @@ class Worker:
             shutil.rmtree(folder, ignore_errors=True)
         raise Cancelled if deadline else self.crash(feedback) if started else _Gone
 
+    def __del__(self) -> None:
+        self._errors.close()
+
     def crash(self, feedback: QgsProcessingFeedback) -> UserError:
         self._errors.seek(0)
         feedback.pushDebugInfo(self._errors.read()[-3000:].decode("utf-8", "replace"))
