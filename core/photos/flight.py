@@ -27,6 +27,7 @@ from .picture import Picture
 from .plan import as_batch, shared_looks
 
 RECORD = ".clearscene.json"  # in the output folder: the settings, and the files that are ours to replace
+STALE = (".aux.xml", ".ovr", "thumbs.db")  # statistics and previews of the originals
 
 
 def enhance_flight(
@@ -52,8 +53,9 @@ def enhance_flight(
         raise UserError(tr("{folder} holds the input photos; choose another output folder.", folder=target))
     images_in(source, PHOTO_SUFFIXES)
     names = [path.relative_to(source) for path in all_files(source) if not path.is_relative_to(target)]
-    names = [name for name in names if not name.name.lower().endswith((".ovr", "thumbs.db"))]  # stale previews
-    photos = [name for name in names if name.suffix.lower() in PHOTO_SUFFIXES]
+    names = [name for name in names if not name.name.lower().endswith(STALE)]
+    # NAME_mask is how Metashape and OpenDroneMap name a photo's mask, which must stay black and white.
+    photos = [n for n in names if n.suffix.lower() in PHOTO_SUFFIXES and not n.stem.lower().endswith("_mask")]
     settings = {"haze": haze, "shadows": shadows, "colour": colour, "quality": quality}
     with Outputs([source / name for name in names], feedback) as outputs:
         _claim(target, names, {**settings, "input": str(source), "model": model_path(Generator, model).stat().st_mtime})

@@ -52,7 +52,7 @@ def _save_options(source: Image.Image, original: str, suffix: str) -> dict[str, 
     tags = _descriptive(source.getexif())
     if xmp:
         tags[TiffImagePlugin.XMP] = xmp
-    return {"exif": tags, "icc_profile": profile}
+    return {"exif": tags.tobytes(), "icc_profile": profile}
 
 
 def _descriptive(exif: Image.Exif) -> Image.Exif:

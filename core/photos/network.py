@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from ..filters import box_mean, guided_fit, pad_edges
 from ..learning.layers import Network
-from .correction import MAX_HAZE, Look, Strengths, apply, brightness, detail_fit, without_haze
+from .correction import MAX_HAZE, MAX_LIFT, Look, Strengths, apply, brightness, detail_fit, without_haze
 
 THUMBNAIL = 192
 
@@ -81,7 +81,9 @@ class Generator(Network):
         planes = torch.cat([2 * (logs - level), tint - tint.mean((2, 3), keepdim=True), tint, 2 * depth.detach()], 1)
         fine = self.fine(self.prepared(pad_edges(planes, 0, -columns % 8, 0, -rows % 8)))
         hidden = fine + F.interpolate(self.coarse(fine), scale_factor=4, mode="bilinear")
-        lift = F.softplus(F.pixel_shuffle(self.lift(hidden).float().contiguous(), 2)[..., :rows, :columns], 8)
+        logits = F.pixel_shuffle(self.lift(hidden).float().contiguous(), 2)[..., :rows, :columns]
+        # Softly bounded: most pixels are lit, and a plain sigmoid would sink to 0 everywhere and stop learning.
+        lift = MAX_LIFT * (6 * F.softsign(logits / 3 - 0.6)).sigmoid()
         details = [plane * look.clarity(strengths) for plane in detail_fit(grey)]
         return torch.cat([stretch, *details, *guided_fit(grey, lift * strengths.shadows, 3, 3e-4)], 1)
 

@@ -48,12 +48,10 @@ class Picture:
             self._feedback.check()
             values = self.raster.raw(tile.core, self.colours)
             top = max(top, float(values.max(initial=0, where=self.raster.validity(tile.core, self.colours, values))))
-        levels = (
-            (1, 255, 1023, 4095, 16383, 32767, 65535)
-            if self.raster.dtype.kind == "f"
-            else (255, 1023, 4095, 16383, 32767, 65535)
-        )
-        return top if 1 < top < 2 else next((level for level in levels if top <= level), top)
+        if self.raster.dtype.kind == "f" and top < 2:
+            return max(top, 1)
+        level = next((level for level in (255, 1023, 4095, 16383, 65535) if top <= level), top)
+        return level if self.raster.dtype.kind == "f" else min(level, np.iinfo(self.raster.dtype).max)
 
     def decoded(self, least_side: int | None = None) -> Image.Image:
         """A camera JPEG, whole or reduced."""

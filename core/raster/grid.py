@@ -72,11 +72,12 @@ class Grid:
         if self.rpcs:
             dataset.SetMetadata(self.rpcs, "RPC")
 
-    def blank(self) -> gdal.Dataset:
-        """A dataset with this georeferencing and no pixels."""
+    @functools.cached_property
+    def _transformer(self) -> gdal.Transformer:
+        """For GCPs and RPCs."""
         dataset = gdal.GetDriverByName("VRT").Create("", self.width, self.height, 0)
         self.apply_to(dataset)
-        return dataset
+        return gdal.Transformer(dataset, None, [])
 
     @property
     def whole(self) -> Window:
@@ -99,10 +100,7 @@ class Grid:
             affine = self.transform or (0, 1, 0, 0, 0, -1)
             x, across, skew_x, y, skew_y, down = gdal.InvGeoTransform(affine) if inverse else affine
             return np.asarray(pixels, float) @ np.array([[across, skew_y], [skew_x, down]]) + (x, y)
-        dataset = self.blank()
-        points, _ = gdal.Transformer(dataset, None, []).TransformPoints(
-            int(inverse), np.asarray(pixels, float).tolist()
-        )
+        points, _ = self._transformer.TransformPoints(int(inverse), np.asarray(pixels, float).tolist())
         return np.array(points)[:, :2]
 
     def to_pixels(self, points: np.ndarray, crs: str) -> np.ndarray:

@@ -8,7 +8,7 @@ from osgeo import gdal
 
 from clearscene import core
 from clearscene.core.errors import UserError
-from helpers import read, write
+from helpers import UTM, features, read, write
 
 JOBS = {
     "despeckle": core.despeckle,
@@ -128,3 +128,14 @@ def test_truncated_and_absurd_files_are_named(job, tmp_path):
         with pytest.raises(UserError, match=source.name):
             job(source, tmp_path / "out.tif")
     assert not list(tmp_path.glob("*out*")) + list(tmp_path.glob(".*"))
+
+
+def test_polygons_and_areas_of_a_scene_with_only_gcps(samples, tmp_path):
+    plain = write(tmp_path / "plain.tif", read(samples["cloudy_before"]), transform=None)
+    gcps = [gdal.GCP(*gdal.ApplyGeoTransform(UTM, x, y), 0, x, y) for x in (0, 512) for y in (0, 512)]
+    gdal.Translate(str(tmp_path / "gcps.tif"), str(plain), GCPs=gcps, outputSRS="EPSG:32650")
+    results = []
+    for source in (samples["cloudy_before"], tmp_path / "gcps.tif"):
+        core.detect_clouds(source, tmp_path / "out.tif", bands="3 2 1", polygons=tmp_path / "out.gpkg")
+        results.append([(row["hectares"], *shape.GetEnvelope()) for row, shape in features(tmp_path / "out.gpkg")])
+    assert np.allclose(*results, rtol=1e-7)

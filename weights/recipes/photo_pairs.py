@@ -15,10 +15,11 @@ SIDE = THUMBNAIL
 WARM = torch.tensor([1.0, 0.0, -1.0])[:, None, None]
 
 
-def retouch(photo: Tensor, shade: Tensor | float = 1.0, haze: float = 0.0) -> Tensor:
+def retouch(photo: Tensor, shade: Tensor | float = 1.0, haze: float = 0.0, land: Tensor | float = 1.0) -> Tensor:
     """Set the black point and exposure, open the shadows, and add texture and colour.
 
     `shade` is light to leave out. Under `haze`, from 0 to 1, the sun casts weaker shadows and texture needs more help.
+    Where `land` is 0 there is water, which is not shadow.
     """
     sample = photo[:, ::2, ::2].flatten(1)
     veil = (0.8 * sample.amin(0).quantile(0.01) - 0.03).clamp(0, 0.1)
@@ -36,11 +37,11 @@ def retouch(photo: Tensor, shade: Tensor | float = 1.0, haze: float = 0.0) -> Te
     foliage = (smooth[:, 1:2] - smooth[:, ::2].amax(1, keepdim=True)) / (brightness(smooth) + 0.05)
     likely = likely * (1 - 0.7 * ((foliage - 0.12) / 0.04).sigmoid())
     wide = F.max_pool2d(-F.max_pool2d(-likely, 3, 1, 1), 5, 1, 2)
-    lift = (depth**-1.0 - 1).clamp_max(2) * gaussian_blur(wide, 1) * (1 - 0.85 * haze)
+    lift = (depth**-1.0 - 1).clamp_max(2) * gaussian_blur(wide, 1) * (1 - 0.85 * haze) * land
 
     slope, offset = detail_fit(grey)
-    toned = sunlit(soft_black(clear + (0.42 + 0.3 * haze) * (slope * grey + offset)), lift) * shade
-    toned = toned * (level.clamp(0.38, 0.72) / level).clamp(0.8, 2) ** 0.7
+    toned = sunlit(soft_black(clear + (0.55 + 0.3 * haze) * (slope * grey + offset)), lift) * shade
+    toned = toned * (level.clamp(0.38, 0.72) / level).clamp(0.85, 2) ** (0.7 * torch.as_tensor(land).mean())
     grey = brightness(toned)
     vivid = ((toned - grey).abs().mean() / grey.mean()).item()
     return soft_white(grey + (toned - grey) * float(np.interp(vivid, (0.08, 0.25), (1.12, 1.0))), 1.2)[0]
@@ -60,6 +61,21 @@ def cast_shadows(rng: np.random.Generator) -> Tensor:
     if rng.random() < 0.3:
         mask |= fractal(rng, SIDE, 0.7, 6) > rng.uniform(0.8, 1.6)
     return gaussian_blur(mask.float(), rng.uniform(0.4, 1.2))
+
+
+def with_plain_ground(rng: np.random.Generator, ground: Tensor) -> tuple[Tensor, Tensor]:
+    """Water or sand over some or all of the frame. Without them, anything smooth would pass for haze."""
+    region = (fractal(rng, SIDE, 0.45, 2) > rng.uniform(-1, 0.7)) | (rng.random() < 0.5)
+    covered, ripples = gaussian_blur(region.float(), 0.8), fractal(rng, SIDE, rng.uniform(0.4, 0.85))
+    if rng.random() < 0.7:
+        green = rng.uniform(0.12, 0.45)
+        colour, land = [green * rng.uniform(0.45, 0.85), green, green + rng.uniform(-0.04, 0.24)], 1 - covered
+    else:
+        red = rng.uniform(0.6, 0.88)
+        colour, land = [red, red * rng.uniform(0.82, 0.95), red * rng.uniform(0.62, 0.82)], torch.ones(1)
+        ripples = ripples + (ground.mean(0) - ground.mean()) / (ground.std() + 0.01)
+    plain = torch.tensor(colour).float()[:, None, None] + log_uniform(rng, 0.005, 0.04) * ripples
+    return torch.lerp(ground, plain.clamp(0, 1), covered), land
 
 
 def haze_depth(rng: np.random.Generator) -> Tensor:
@@ -89,12 +105,15 @@ def make_pair(rng: np.random.Generator, photo: Tensor) -> Pair:
     exposure = max(1, 0.35 / ground.mean().item()) if rng.random() < 0.7 else 1
     ground = (ground * exposure * log_uniform(rng, 0.7, 1.15)).clamp(0, 1)
 
+    land = torch.ones(1)
+    if plain := rng.random() < 0.16:
+        ground, land = with_plain_ground(rng, ground)
     original, shade = ground, torch.ones(1)
-    if rng.random() < 0.3:
+    if not plain and rng.random() < 0.35:
         mask, light = cast_shadows(rng), rng.uniform(0.33, 0.6) * (1 - WARM * rng.uniform(0.05, 0.22))
         original, shade = ground * (1 - mask * (1 - light)), 1 - 0.15 * mask
-    depth = haze_depth(rng) if rng.random() < 0.68 else None
-    target = retouch(ground, shade, 0 if depth is None else min(1, depth.median().item() / 0.6))
+    depth = haze_depth(rng) if rng.random() < 0.62 else None
+    target = retouch(ground, shade, 0 if depth is None else min(1, depth.median().item() / 0.6), land)
     if depth is not None:
         # A camera exposes for the haze, so airlight is not always bright. Cloud is grey and clean air blue.
         air = rng.uniform(0.5, 0.92) * (
@@ -102,8 +121,8 @@ def make_pair(rng: np.random.Generator, photo: Tensor) -> Pair:
         )
         original = torch.lerp(air.expand_as(ground), original, (-depth).exp())
         target = torch.lerp(soft_white(air, 1.2).expand_as(ground), target, (MAX_HAZE - depth).clamp_max(0).exp())
-    if rng.random() < 0.15:
-        original = original * torch.tensor(rng.normal(1, 0.015, (3, 1, 1)), dtype=torch.float32)
+    if rng.random() < (0.1 if depth is None else 0.3):  # haze misleads the white balance
+        original = original * (1 + WARM * rng.normal(0, 0.04))
     both = torch.cat([original.clamp(0, 1), target])
     both = random_turn(rng, both) if rng.random() < 0.4 else both
     return both[:3], both[3:]

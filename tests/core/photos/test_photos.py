@@ -45,7 +45,7 @@ def camera_file(path, photo):
     exif[ExifTags.IFD.GPSInfo] = {ExifTags.GPS.GPSLatitudeRef: "N"}
     if path.suffix == ".tif":
         exif[700] = XMP
-    Image.fromarray(photo.transpose(1, 2, 0)).save(path, exif=exif, xmp=XMP, icc_profile=PROFILE)
+    Image.fromarray(photo.transpose(1, 2, 0)).save(path, exif=exif.tobytes(), xmp=XMP, icc_profile=PROFILE)
     return path
 
 
@@ -126,6 +126,7 @@ def flight(tmp_path, samples):
     for camera in ("nadir", "前"):
         shutil.copytree(samples["photo_1"].parent, tmp_path / "in" / camera)
     (tmp_path / "in/nadir/Timestamp.MRK").write_text("positions")
+    Image.new("L", (8, 8)).save(tmp_path / "in/nadir/synthetic_photo_1_mask.png")
     (tmp_path / "in/nadir/bad.JPG").write_bytes(samples["photo_1"].read_bytes()[:9000])
     return tmp_path / "in"
 
@@ -134,6 +135,7 @@ def test_a_flight_keeps_its_tree_lists_bad_files_and_resumes(flight, tmp_path):
     out = tmp_path / "out"
     assert core.enhance_flight(flight, out, report=tmp_path / "r.html") == {"enhanced": 8, "resumed": 0, "failed": 1}
     assert (out / "nadir/Timestamp.MRK").read_text() == "positions"
+    assert not read(out / "nadir/synthetic_photo_1_mask.png").any()
     assert "bad.JPG" in (tmp_path / "r.html").read_text()
     lost = out / "前/synthetic_photo_2.jpg"
     content = lost.read_bytes()
