@@ -8,8 +8,8 @@ from qgis.core import QgsApplication
 ROOT = Path(__file__).parents[1]
 
 
-def start_qgis() -> QgsApplication:
-    application = QgsApplication([], False)
+def start_qgis(widgets: bool = False) -> QgsApplication:
+    application = QgsApplication([], widgets)
     application.initQgis()
     sys.path.append(f"{QgsApplication.pkgDataPath()}/python/plugins")
     from processing.core.Processing import Processing

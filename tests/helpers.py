@@ -1,6 +1,9 @@
 """Files for tests, written and read with plain GDAL."""
 
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -68,3 +71,12 @@ def iou(found, truth):
 
 def psnr(a, b):
     return 10 * np.log10(255**2 / np.mean((a.astype(float) - b) ** 2))
+
+
+def run_batch(tool, rows, folder):
+    """Through the real batch dialog. Returns the seconds that the run took."""
+    (folder / "rows.json").write_text(json.dumps(rows, default=str))
+    command = [sys.executable, ROOT / "tests/batch_dialog.py", tool, folder / "rows.json"]
+    return float(
+        subprocess.check_output(command, timeout=600, env={**os.environ, "QGIS_CUSTOM_CONFIG_PATH": str(folder)})
+    )

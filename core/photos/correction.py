@@ -37,6 +37,11 @@ class Look:
     def clarity(self, strengths: Strengths) -> Tensor:
         return strengths.haze * self.numbers[:, 7:8]
 
+    def brightened(self, log_gains: Tensor) -> "Look":
+        numbers = self.numbers.clone()
+        numbers[:, 3:6] += log_gains[:, None, None] / 0.3
+        return Look(self.depth, numbers)
+
     def tone(self, strengths: Strengths) -> "Tone":
         gains = (0.3 * strengths.colour * self.numbers[:, 3:6]).exp()
         saturation = 0.3 * strengths.colour * self.numbers[:, 6:7]
@@ -80,8 +85,8 @@ def apply(pixels: Tensor, maps: Tensor, tone: Tone) -> Tensor:
     grey = brightness(clear)
     # However the mask errs, bright pixels are not shadow.
     lift = torch.addcmul(lift_offset, lift_slope, grey).clamp_(0, MAX_LIFT) * grey.mul(-2.4).add_(1.6).clamp_(0, 1)
-    clear = soft_black(clear + torch.addcmul(detail_offset, detail_slope, grey), tone.toe)
-    lit = sunlit(clear, lift) * tone.gains
+    # Texture is added after the lift, which amplifies a shadow's noise enough already.
+    lit = soft_black(sunlit(clear, lift) + torch.addcmul(detail_offset, detail_slope, grey), tone.toe) * tone.gains
     vivid = soft_white(torch.lerp(lit, brightness(lit), -tone.saturation), tone.peak)
     # White sky and roofs stay as they are: neither tinted nor blown.
     return torch.lerp(vivid, pixels, brightness(pixels).sub(0.84).mul_(7).clamp_(0, 1))
@@ -91,7 +96,8 @@ def sunlit(pixels: Tensor, lift: Tensor) -> Tensor:
     """Add light to shadows. They are lit by the sky, so a plain gain would leave them bright blue."""
     red, green, blue = pixels.split(1, 1)
     skylight = (blue - torch.maximum(torch.lerp(red, green, 0.7), red)).relu_() * lift.clamp_max(1)
-    lit = torch.addcmul(brightness(pixels) * (0.5 * lift), pixels, 0.5 * lift + 1)
+    # The constant gives back what removing haze took from the darkest parts.
+    lit = torch.addcmul(brightness(pixels).mul_(0.5).add_(0.04) * lift, pixels, 0.5 * lift + 1)
     return torch.addcmul(lit, skylight, pixels.new_tensor([0.9, 0.1, -1.0])[:, None, None])
 
 

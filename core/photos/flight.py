@@ -20,11 +20,12 @@ from ..learning.job import evenly
 from ..learning.model_file import inference_model, load_model, model_path
 from ..report import Report, thumbnail
 from ..staging import SCRATCH_PREFIX, Outputs, PathLike, unwritable
+from .balance import Frame, balanced_looks
 from .correction import Look
 from .enhance import checked_strengths, enhance_photo
 from .network import Generator
 from .picture import Picture
-from .plan import as_batch, shared_looks
+from .plan import as_batch
 
 RECORD = ".clearscene.json"  # in the output folder: the settings, and the files that are ours to replace
 STALE = (".aux.xml", ".ovr", "thumbs.db")  # statistics and previews of the originals
@@ -118,29 +119,29 @@ def _is_done(source: Path, target: Path) -> bool:
     return target.exists() and abs(target.stat().st_mtime - source.stat().st_mtime) <= 2
 
 
-def look_of(path: Path, model: str | None, device: str, feedback: Feedback) -> tuple[tuple[int, int], Look]:
+def survey_frame(path: Path, model: str | None, device: str, feedback: Feedback) -> tuple[tuple[int, int], Frame]:
     picture, generator = Picture(path, None, feedback), inference_model(Generator, model, choose_device(device))
+    photo = as_batch(picture.preview(), generator)
     with torch.no_grad():
-        look = generator.look(as_batch(picture.preview(), generator))
-    return (picture.raster.grid.width, picture.raster.grid.height), Look(look.depth.cpu(), look.numbers.cpu())
+        return (picture.raster.grid.width, picture.raster.grid.height), Frame.of(photo, generator.look(photo))
 
 
 def _looks(
     source: Path, photos: list[Path], common: dict[str, Any], scheduler: str, feedback: Feedback
 ) -> tuple[dict[Path, Look], dict[Path, UserError]]:
     """A look for each photo, shared with the frames before and after it from the same camera."""
-    results = run_many(look_of, [{"path": source / name, **common} for name in photos], scheduler, feedback)
-    cameras: dict[object, dict[Path, Look]] = defaultdict(dict)
+    results = run_many(survey_frame, [{"path": source / name, **common} for name in photos], scheduler, feedback)
+    cameras: dict[object, dict[Path, Frame]] = defaultdict(dict)
     looks: dict[Path, Look] = {}
     failures = {}
     for name, result in zip(photos, results, strict=True):
         if isinstance(result, UserError):
             failures[name] = result
         else:
-            size, look = result
-            cameras[name.parent, size, "".join(filter(str.isalpha, name.name.lower()))][name] = look
+            size, frame = result
+            cameras[name.parent, size, "".join(filter(str.isalpha, name.name.lower()))][name] = frame
     for frames in cameras.values():
-        looks.update(zip(frames, shared_looks(list(frames.values())), strict=True))
+        looks.update(zip(frames, balanced_looks(list(frames.values())), strict=True))
     return looks, failures
 
 

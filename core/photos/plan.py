@@ -1,7 +1,6 @@
 """One photo's correction, worked out on a reduced copy and applied to any window at full size. Arrays only."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -14,8 +13,6 @@ from .correction import Look, Strengths, apply
 from .network import Generator
 
 CPU_ROWS = 128  # of 512 columns, so that a block's planes stay in the processor's cache
-NEIGHBOURS = 3  # frames on either side that share a look
-MAX_PULL = 0.15  # so that unrelated photos in one folder do not spoil each other
 
 
 def reduction(width: int, height: int) -> int:
@@ -65,15 +62,3 @@ class Plan:
             ):
                 target[:] = plane
         return result
-
-
-def shared_looks(looks: Sequence[Look]) -> list[Look]:
-    """Pull each frame's look towards its neighbours', so that ground seen twice gets one colour."""
-
-    def pulled(values: Tensor) -> Tensor:
-        reach = [values[max(0, at - NEIGHBOURS) : at + NEIGHBOURS + 1] for at in range(len(values))]
-        offsets = torch.stack([near.mean(0) for near in reach]) - values
-        return values + offsets.clamp(-MAX_PULL, MAX_PULL)
-
-    depths, numbers = (pulled(torch.stack([getattr(look, name) for look in looks])) for name in ("depth", "numbers"))
-    return [Look(depth.clone(), number.clone()) for depth, number in zip(depths, numbers, strict=True)]

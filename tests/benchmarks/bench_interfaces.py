@@ -7,12 +7,12 @@ import subprocess
 import time
 
 import torch
-from bench import mirrored, processing_run, seconds, table, tool_seconds
+from bench import mirrored, processing_run, seconds, table
 from osgeo import gdal
 from PIL import Image, ImageFile
 
 from clearscene import core
-from helpers import read, write
+from helpers import read, run_batch, write
 
 FILE_CALLS = {
     gdal: ("OpenEx", "Polygonize"),
@@ -116,9 +116,8 @@ def tables(scratch):
     columns = [f"{size}: {way}" for size in ("512²", "3500²") for way in ("Python", "Processing", "cold")]
     yield table(["Seconds", *columns, "In files"], rows.values())
 
-    tiny = {
-        "INPUT": write(scratch / "tiny.tif", read(samples["radar_before"])[:64, :64]),
-        "OUTPUT": scratch / "out.tif",
-    }
-    extra = tool_seconds("despeckle", 20, **tiny) - seconds(lambda: core.despeckle(*tiny.values()), 20)
-    yield f"A warm run through Processing costs {max(extra, 0):.3f} s beyond its own work."
+    tiny = write(scratch / "tiny.tif", read(samples["radar_before"])[:64, :64])
+    batch = [{"INPUT": tiny, "OUTPUT": scratch / f"row{number}.tif"} for number in range(51)]
+    row = (run_batch("despeckle", batch, scratch) - run_batch("despeckle", batch[:1], scratch)) / 50
+    own = seconds(lambda: core.despeckle(tiny, scratch / "out.tif"), 20)
+    yield f"In the batch dialog, a warm row takes {row:.3f} s, of which {own:.3f} s is its own work."

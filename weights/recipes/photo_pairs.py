@@ -5,7 +5,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ...core.filters import gaussian_blur, guided_fit
+from ...core.filters import box_mean, gaussian_blur, guided_fit
 from ...core.learning.patches import fractal, log_uniform, random_turn, random_window, resize
 from ...core.photos.correction import MAX_HAZE, brightness, detail_fit, soft_black, soft_white, sunlit
 from ...core.photos.lesson import Pair
@@ -28,23 +28,31 @@ def retouch(photo: Tensor, shade: Tensor | float = 1.0, haze: float = 0.0, land:
     lit = grey > 0.85 * grey.mean()
     level = grey[lit].mean() + 1e-3
 
-    # Shadows are dark, bluer than lit ground, and wider than the gaps between leaves.
+    # Shadows are dark, bluer than lit ground, and not rough or green as trees are.
     smooth = gaussian_blur(clear, 0.8)
-    blue = (smooth[:, 2:] - smooth[:, :2].mean(1, keepdim=True)) / (brightness(smooth) + 0.1)
+    light = brightness(smooth) + 0.1
+    blue = (smooth[:, 2:] - smooth[:, :2].mean(1, keepdim=True)) / light
+    bluer = blue - blue[lit].mean()
+    green = (smooth[:, 1:2] - smooth[:, ::2].amax(1, keepdim=True)) / light
+    rough = -F.max_pool2d(-box_mean((grey - box_mean(grey, 3)).abs() / light, 3), 3, 1, 1)
     slope, offset = guided_fit(grey, grey, 5, 0.004)
-    depth = ((slope * grey + offset) / (0.85 * level)).clamp(0.05, 1)
-    likely = ((blue - blue[lit].mean() - 0.02) / 0.04).sigmoid() * ((0.75 - depth) / 0.07).sigmoid()
-    foliage = (smooth[:, 1:2] - smooth[:, ::2].amax(1, keepdim=True)) / (brightness(smooth) + 0.05)
-    likely = likely * (1 - 0.7 * ((foliage - 0.12) / 0.04).sigmoid())
-    wide = F.max_pool2d(-F.max_pool2d(-likely, 3, 1, 1), 5, 1, 2)
-    lift = (depth**-1.0 - 1).clamp_max(2) * gaussian_blur(wide, 1) * (1 - 0.85 * haze) * land
+    depth = ((slope * grey + offset + 0.04) / (0.85 * level + 0.04)).clamp(0.05, 1)
+    signs = (
+        (bluer - 0.01) / 0.03,
+        (0.75 - depth) / 0.06,
+        (0.03 + (bluer - 0.15).clamp_min(0) - green) / 0.015,
+        (0.055 - rough) / 0.01,
+    )
+    likely = torch.stack(signs).sigmoid().prod(0)
+    wide = F.max_pool2d(-F.max_pool2d(-likely, 3, 1, 1), 7, 1, 3)
+    lift = (1 / depth - 1).clamp_max(2) * gaussian_blur(wide, 1) * (1 - haze) * land
 
     slope, offset = detail_fit(grey)
-    toned = sunlit(soft_black(clear + (0.55 + 0.3 * haze) * (slope * grey + offset)), lift) * shade
+    toned = soft_black(sunlit(clear, lift) + (0.5 + 0.45 * haze) * (slope * grey + offset)) * shade
     toned = toned * (level.clamp(0.38, 0.72) / level).clamp(0.85, 2) ** (0.7 * torch.as_tensor(land).mean())
     grey = brightness(toned)
     vivid = ((toned - grey).abs().mean() / grey.mean()).item()
-    return soft_white(grey + (toned - grey) * float(np.interp(vivid, (0.08, 0.25), (1.12, 1.0))), 1.2)[0]
+    return soft_white(grey + (toned - grey) * float(np.interp(vivid, (0.08, 0.25), (1.08, 1.0))), 1.2)[0]
 
 
 def cast_shadows(rng: np.random.Generator) -> Tensor:
@@ -111,9 +119,9 @@ def make_pair(rng: np.random.Generator, photo: Tensor) -> Pair:
     original, shade = ground, torch.ones(1)
     if not plain and rng.random() < 0.35:
         mask, light = cast_shadows(rng), rng.uniform(0.33, 0.6) * (1 - WARM * rng.uniform(0.05, 0.22))
-        original, shade = ground * (1 - mask * (1 - light)), 1 - 0.15 * mask
-    depth = haze_depth(rng) if rng.random() < 0.62 else None
-    target = retouch(ground, shade, 0 if depth is None else min(1, depth.median().item() / 0.6), land)
+        original, shade = ground * (1 - mask * (1 - light)), 1 - 0.08 * mask
+    depth = haze_depth(rng) if rng.random() < 0.55 else None
+    target = retouch(ground, shade, 0 if depth is None else min(1, depth.median().item() / 0.5), land)
     if depth is not None:
         # A camera exposes for the haze, so airlight is not always bright. Cloud is grey and clean air blue.
         air = rng.uniform(0.5, 0.92) * (
@@ -121,8 +129,8 @@ def make_pair(rng: np.random.Generator, photo: Tensor) -> Pair:
         )
         original = torch.lerp(air.expand_as(ground), original, (-depth).exp())
         target = torch.lerp(soft_white(air, 1.2).expand_as(ground), target, (MAX_HAZE - depth).clamp_max(0).exp())
-    if rng.random() < (0.1 if depth is None else 0.3):  # haze misleads the white balance
-        original = original * (1 + WARM * rng.normal(0, 0.04))
+    if rng.random() < 0.15:
+        original = original * (1 + WARM * rng.normal(0, 0.025))
     both = torch.cat([original.clamp(0, 1), target])
     both = random_turn(rng, both) if rng.random() < 0.4 else both
     return both[:3], both[3:]

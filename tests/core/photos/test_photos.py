@@ -147,6 +147,19 @@ def test_a_flight_keeps_its_tree_lists_bad_files_and_resumes(flight, tmp_path):
     assert core.enhance_flight(flight, out, haze=0.5)["resumed"] == 0
 
 
+def test_overlapping_frames_get_one_colour(samples, tmp_path):
+    ground, folder = (read(samples["before"])[[2, 1, 0]] / 3000) ** 0.7 * 255, tmp_path / "in"
+    for number, gains in enumerate([(1, 1, 1), (0.8, 0.84, 0.9), (1.08, 1.05, 1)]):
+        frame = ground[:, :384, 80 * number : 80 * number + 320] * np.array(gains)[:, None, None]
+        write(folder / f"{number}.tif", frame.clip(1, 255).astype("u1"), options=())
+    core.enhance_flight(folder, tmp_path / "out")
+    before, after = (
+        abs((read(root / "0.tif")[..., 80:] * 1.0 - read(root / "1.tif")[..., :240]).mean((1, 2))).max()
+        for root in (folder, tmp_path / "out")
+    )
+    assert after < 0.25 * before
+
+
 def test_a_flight_never_replaces_originals(flight, tmp_path):
     shutil.copytree(flight, tmp_path / "other")
     for target, message in (
