@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypedDict
+from unicodedata import normalize
 
 import numpy as np
 from osgeo import gdal, ogr
@@ -43,31 +44,51 @@ def move_vertices(geometry: ogr.Geometry, move: Callable[[np.ndarray], np.ndarra
 
 
 def load_features(source: Vector) -> FeatureList:
-    if isinstance(source, dict):
-        return source
-    try:
-        dataset = gdal.OpenEx(
-            str(source), gdal.OF_VECTOR, open_options=CSV_POINTS if str(source).lower().endswith(".csv") else []
+    features = source if isinstance(source, dict) else _read_features(Path(source))
+    if not features["features"]:
+        raise UserError(
+            tr("{file} has no points or polygons; draw some, or choose another layer.", file=features["name"])
         )
+    return features
+
+
+def _read_features(path: Path) -> FeatureList:
+    is_table = path.suffix.lower() == ".csv"
+    try:
+        dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR, open_options=CSV_POINTS if is_table else [])
         layer = dataset.GetLayer(0)
         crs = layer.GetSpatialRef().ExportToWkt() if layer.GetSpatialRef() else ""
-        features = [(f.GetGeometryRef().ExportToWkt(), f.items()) for f in layer if f.GetGeometryRef()]
+        rows = list(layer)
     except (RuntimeError, AttributeError) as error:
-        raise UserError(tr("{file} is missing, damaged or not a vector layer; save it again.", file=source)) from error
-    return {"name": Path(source).name, "crs": crs, "features": features, "files": dataset.GetFileList() or []}
+        raise UserError(tr("{file} is missing, damaged or not a vector layer; save it again.", file=path)) from error
+    for row in rows if is_table else ():
+        if not row.GetGeometryRef() and any(row.items().values()):
+            raise UserError(
+                tr(
+                    "Record {number} of {file} has no position; use one header line, and plain numbers under x and y.",
+                    number=row.GetFID(),
+                    file=path.name,
+                )
+            )
+    features = [(row.GetGeometryRef().ExportToWkt(), row.items()) for row in rows if row.GetGeometryRef()]
+    return {"name": path.name, "crs": crs, "features": features, "files": dataset.GetFileList() or []}
 
 
 def class_name(value: object) -> str:
     """1, 1.0 and " 1" are one class; an empty value is none."""
     if value is None or value != value:
         return ""
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else " ".join(str(value).split())
+    return (
+        str(int(value))
+        if isinstance(value, float) and value.is_integer()
+        else " ".join(normalize("NFKC", str(value)).split())
+    )
 
 
 def class_names(source: FeatureList, field: str) -> list[str]:
     """Each feature's class."""
     fields = {name.casefold(): name for _, attributes in source["features"][:1] for name in attributes}
-    if source["features"] and field.casefold() not in fields:
+    if field.casefold() not in fields:
         raise UserError(
             tr(
                 "Choose the class field of {file}; its fields are {fields}.",

@@ -163,3 +163,13 @@ def test_a_little_or_a_lot_of_change(detect, samples, tmp_path, share):
     burnt = np.array([800, 700, 650, 900])[:, None, None]
     after = np.where(truth, burnt, before) + rng.normal(0, 40, before.shape)
     assert iou(detect(samples["before"], write(tmp_path / "after.tif", after)), truth) > 0.8
+
+
+def test_samples_from_a_table_of_points(felling, tmp_path):
+    table, options = tmp_path / "points.CSV", {"samples": tmp_path / "points.CSV", "class_field": "class"}
+    table.write_text("X;Y;Class\n500105;1999205;wood\n500205;1999205;ＷＯＯＤ\n500805;1999205;soil\n", "utf-8")
+    assert core.fuzzy_classify(felling[0], tmp_path / "out.tif", **options) == {"classes": 2}
+    for text, message in (("x,y,class\n1,2,a\nn/a,2,b\n", "Record 2"), ("x,y,class\n", "no points")):
+        table.write_text(text)
+        with pytest.raises(UserError, match=message):
+            core.fuzzy_classify(felling[0], tmp_path / "out.tif", **options)
