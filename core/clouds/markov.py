@@ -22,8 +22,8 @@ class Trust:
     least_variance: float
 
 
-NETWORK = Trust(mask=1.0, image=1.0, blur=0.6, least_variance=0.1)
-ANY_MASK = Trust(mask=0.7, image=3.0, blur=1.0, least_variance=0.15)
+NETWORK = Trust(mask=1.3, image=1.2, blur=0.5, least_variance=0.1)
+ANY_MASK = Trust(mask=1.0, image=3.0, blur=0.7, least_variance=0.15)
 
 
 def mask_logits(labels: Tensor, valid: Tensor) -> Tensor:

@@ -18,7 +18,7 @@ from ..learning.patches import resize
 from ..report import thumbnail
 from ..staging import PathLike
 from .lesson import EnhancerLesson, Pair, random_crops
-from .losses import load_vgg
+from .losses import VggFeatures, load_vgg
 from .network import Generator
 from .picture import Picture
 
@@ -75,13 +75,23 @@ def train_enhancer(
             except UserError as error:
                 feedback.warn(str(error))
         training, held_out = hold_out(pairs, originals)
-        content = load_vgg(content_network, content_file)
+        content = _content_network(content_network, content_file, feedback)
         return EnhancerLesson(generator, random_crops(training), evenly(held_out, 16), content, weights, noise)
 
     inputs = [*before.values(), *after.values(), model, content_file]
     schedule = Schedule(minutes, 2e-3 if start == "scratch" else 5e-4, steps)
     training = Training(output, report, inputs, schedule, (start, content_network, weights, noise), device, feedback)
     return training.run(generator, make_lesson, tr("PSNR, dB"), _samples)
+
+
+def _content_network(name: str, file: PathLike | None, feedback: Feedback) -> VggFeatures:
+    try:
+        return load_vgg(name, file)
+    except UserError:
+        if file or name == "vgg16":
+            raise
+    feedback.warn(tr("VGG19 could not be downloaded, so VGG16 is used."))  # mirrors often have only that
+    return load_vgg("vgg16")
 
 
 def _by_name(folder: PathLike) -> dict[str, Path]:

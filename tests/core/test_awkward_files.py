@@ -1,6 +1,7 @@
 """Every tool that maps a raster, on files as they come."""
 
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -139,3 +140,28 @@ def test_polygons_and_areas_of_a_scene_with_only_gcps(samples, tmp_path):
         core.detect_clouds(source, tmp_path / "out.tif", bands="3 2 1", polygons=tmp_path / "out.gpkg")
         results.append([(row["hectares"], *shape.GetEnvelope()) for row, shape in features(tmp_path / "out.gpkg")])
     assert np.allclose(*results, rtol=1e-7)
+
+
+@pytest.mark.parametrize("form", ["striped.tif", "lossless.jp2", "virtual.vrt"])
+def test_a_source_is_not_decoded_over_and_over(form, tmp_path, monkeypatch):
+    """With a cache that holds a few rows of tiles but not the scene, as on a whole scene."""
+    noise = np.random.default_rng(0).integers(1, 4000, (9216, 1536)).astype("u2")
+    stored = write(tmp_path / "striped.tif", noise, options=["COMPRESS=DEFLATE", "ZLEVEL=1"])
+    if form.endswith(".jp2"):
+        options = ["REVERSIBLE=YES", "QUALITY=100", "BLOCKXSIZE=256", "BLOCKYSIZE=256"]
+        gdal.Translate(str(stored := tmp_path / form), str(tmp_path / "striped.tif"), creationOptions=options)
+    elif form.endswith(".vrt"):
+        gdal.BuildVRT(str(tmp_path / form), [str(stored)]).FlushCache()
+    monkeypatch.setattr("clearscene.core.raster.writer.OVERVIEWS_FROM", 10**6)  # they would read the output back
+    core.despeckle(write(tmp_path / "warm.tif", IMAGE), tmp_path / "out.tif", method="lee")
+
+    def bytes_read():
+        return int(Path("/proc/self/io").read_text().split()[1])
+
+    cache, before = gdal.GetCacheMax(), bytes_read()
+    gdal.SetCacheMax(14 * 2**20)
+    try:
+        core.despeckle(tmp_path / form, tmp_path / "out.tif", method="lee")
+    finally:
+        gdal.SetCacheMax(cache)
+    assert bytes_read() - before < 2.5 * stored.stat().st_size
