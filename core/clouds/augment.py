@@ -21,12 +21,12 @@ def add_clouds(rng: np.random.Generator, image: Tensor, labels: Tensor, veil: bo
     """Paste fractal cumulus or a veil, with its shadow."""
     side, margin = len(labels), 48
     shape = fractal(rng, side + margin, rng.uniform(0.4, 0.68), int(rng.choice([2, 3, 4, 6, 10])))
-    edge = rng.uniform(-1.8, 0.5) if veil else rng.uniform(-0.9, 1.3)
-    depth = (shape - edge).clamp_min(0) * (log_uniform(rng, 0.15, 0.7) if veil else log_uniform(rng, 0.8, 6))
+    edge = rng.uniform(-3, 0.3) if veil else rng.uniform(-0.9, 1.3)
+    depth = (shape - edge).clamp_min(0) * (log_uniform(rng, 0.05, 0.5) if veil else log_uniform(rng, 0.8, 6))
     opacity = (1 - (-depth).exp()) * (rng.uniform(0.5, 1) if veil else 1)
     top, left, down, across = rng.integers(0, margin, 4)
     cover, shade = opacity[top : top + side, left : left + side], opacity[down : down + side, across : across + side]
-    if rng.random() < 0.75:
+    if rng.random() < (0.5 if veil else 0.8):
         air = PATH_RADIANCE[: len(image)].minimum(image)
         image = air + (image - air) * (1 - shade * rng.uniform(0.55, 0.85))
         labels = torch.where((labels == CLEAR) & (shade > 0.25), torch.where(shade > 0.45, SHADOW, UNLABELLED), labels)
@@ -36,8 +36,10 @@ def add_clouds(rng: np.random.Generator, image: Tensor, labels: Tensor, veil: bo
     light = 1 + rng.uniform(0.02, 0.12) * billows + rng.uniform(0, 0.02 if veil else 0.08) * relief / relief.std()
     albedo = max(rng.uniform(0.35, 0.85), 1.4 * float(image[:3].mean()))
     image = image + cover * (albedo * light * per_band(rng, len(image), 0.97, 1.03) - image)
-    doubtful = (cover > 0.06) & (labels != CLOUD)
-    return image, torch.where(cover > 0.13, CLOUD, torch.where(doubtful, UNLABELLED, labels)).to(torch.uint8)
+    doubtful = (cover > 0.03) & (labels != CLOUD)
+    return image, torch.where(cover > (0.05 if veil else 0.13), CLOUD, torch.where(doubtful, UNLABELLED, labels)).to(
+        torch.uint8
+    )
 
 
 def add_decoy(rng: np.random.Generator, image: Tensor, labels: Tensor, town: Tensor) -> Tensor:
@@ -88,16 +90,18 @@ def as_another_sensor(rng: np.random.Generator, image: Tensor, scene: Tensor) ->
 
 
 def _display_stretch(rng: np.random.Generator, values: Tensor) -> Tensor:
-    if rng.random() < 0.5:  # fixed, as in a true-colour browse image
+    if (draw := rng.random()) < 0.35:  # fixed, as in a true-colour browse image
         black, white = PATH_RADIANCE[: len(values)] * rng.uniform(0, 1) * (rng.random() < 0.5), rng.uniform(0.22, 0.7)
         unit = (values - black) / white
+    elif draw < 0.7:  # divided by the brightest value, which leaves the blue of the air
+        unit = values / values[:3, -4096::4].quantile(rng.uniform(0.97, 1)).clamp_min(0.1)
     else:  # between percentiles, of each band or of all
         sample = values[:, -4096::4, 0] if rng.random() < 0.5 else values[:, -4096::8].reshape(1, -1)
         tail = rng.uniform(0, 0.02)
         low, high = sample.quantile(torch.tensor([tail, 1 - tail]).float(), 1)[..., None, None]
         low = low * rng.uniform(0.5, 1)
         unit = (values - low) / (high - low).clamp_min(0.06)
-    unit = (unit * per_band(rng, len(values), 0.93, 1.07)).clamp(1e-4, 1)
+    unit = (unit * per_band(rng, len(values), *((0.7, 1.2) if rng.random() < 0.2 else (0.93, 1.07)))).clamp(1e-4, 1)
     return (255 * unit ** (1 if rng.random() < 0.5 else rng.uniform(0.5, 1))).round()
 
 

@@ -48,6 +48,7 @@ class Schedule:
     muon: bool = True
     stop_at_loss: float = -np.inf
     seed: int = 0
+    choose_from: float = 0.0  # the share of the run before which a lucky validation score cannot win
 
     def fraction(self, step: int, seconds: float) -> float:
         return min(1, step / self.steps if self.steps else seconds / (60 * self.minutes))
@@ -94,7 +95,8 @@ class _Run:
         with torch.no_grad():
             score = self.lesson.score(self.device)
         self.history.rows.append({"step": self.history.step, "score": score, **losses})
-        if score >= self.history.best_score:
+        fraction = self.schedule.fraction(self.history.step, self.history.seconds)
+        if score >= self.history.best_score and fraction >= self.schedule.choose_from:
             self.history.best_score, self.best = score, copy.deepcopy(self.learner.state_dict())
         return score
 

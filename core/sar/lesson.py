@@ -14,9 +14,9 @@ from ..speckle import simulate_speckle
 from .network import Despeckler
 
 PAPER_LOOKS = (1, 2, 4, 8)
-LOOKS = (1, 1, 1, 1, 1, 2, 2, 3, 4, 4, 4, 5, 6, 8, 12, 16)
+LOOKS = (1, 1, 1, 1, 2, 3, 4, 4, 4, 4, 4, 5, 6, 8, 12, 16)
 VALIDATION_SPECKLE = ((1, 0.0), (4, 0.0), (1, 0.33), (5, 0.7))
-SSIM_WEIGHT = 0.03
+SSIM_WEIGHT = 0.05
 
 
 @dataclass(frozen=True)
@@ -31,14 +31,14 @@ class DespeckleLesson:
 
     def __init__(self, network: Despeckler, images: list[Tensor], held_out: list[Tensor], paper: bool = False) -> None:
         self.learner, self.images, self.held_out, self.paper = network, images, held_out[:32], paper
-        self.side, self.batch = (40, 32) if paper else (64, 16)
+        self.side, self.batch = (40, 32) if paper else (96, 12)
         # Cutting patches from a stock of speckle is far cheaper than simulating each.
         rng = np.random.default_rng(0)
         self.fields = [self._field(rng) for _ in range(400)]
 
     def _field(self, rng: np.random.Generator) -> _Field:
         looks = int(rng.choice(PAPER_LOOKS if self.paper else LOOKS))
-        if self.paper or rng.random() < 0.45:
+        if self.paper or rng.random() < 0.55:
             return _Field(torch.from_numpy(simulate_speckle((160, 160), looks, (0, 0), rng)), looks, 0)
         correlation = rng.uniform(0.6, 0.76) if 3 <= looks <= 8 and rng.random() < 0.6 else rng.uniform(0.05, 0.6)
         skew = rng.uniform(-0.07, 0.07)
@@ -66,7 +66,7 @@ class DespeckleLesson:
                 points = _reflectors(rng, side, correlation) * clean.mean()
             if rng.random() < 0.06:
                 valid = (half_plane(rng, side) if rng.random() < 0.6 else fractal(rng, side, 0.9) < 1.2).float()
-            if rng.random() < 0.5:  # estimates from a real scene are never exact
+            if rng.random() < (0.6 if correlation else 0.25):  # estimates from a real scene are never exact
                 looks *= log_uniform(rng, 0.9, 1.1)
                 correlation = max(0, correlation + rng.uniform(-0.04, 0.06))
         noisy = (clean * speckle + points) * valid
@@ -90,7 +90,7 @@ class DespeckleLesson:
         # Weights come from the noisy image alone, or they would bias that mean.
         local = box_mean(noisy, 5)
         typical = noisy.sqrt().mean((2, 3), keepdim=True).square() / valid.mean((2, 3), keepdim=True).square() + 1e-9
-        weight = valid / (0.6 * typical + 0.4 * local)
+        weight = valid / (0.85 * typical + 0.15 * local)
         # The root gives easy and hard patches a like say, as a mean of PSNRs does.
         error = ((deviance * weight).mean((1, 2, 3)) + 1e-3).sqrt().mean()
         structure = (_dissimilarity((found / typical).sqrt(), (clean / typical).sqrt()) * valid).mean()

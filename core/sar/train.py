@@ -23,7 +23,7 @@ from ..tiling import tiles
 from .lesson import DespeckleLesson
 from .network import Despeckler
 
-PIECE, SMALLEST = 256, 64
+PIECE, SMALLEST = 256, 96
 
 
 def train_despeckler(

@@ -158,10 +158,12 @@ def test_a_source_is_not_decoded_over_and_over(form, tmp_path, monkeypatch):
     def bytes_read():
         return int(Path("/proc/self/io").read_text().split()[1])
 
+    start = bytes_read()
+    read(tmp_path / form)
     cache, before = gdal.GetCacheMax(), bytes_read()
     gdal.SetCacheMax(14 * 2**20)
     try:
         core.despeckle(tmp_path / form, tmp_path / "out.tif", method="lee")
     finally:
         gdal.SetCacheMax(cache)
-    assert bytes_read() - before < 2.5 * stored.stat().st_size
+    assert bytes_read() - before < 2.5 * (before - start)

@@ -2,6 +2,7 @@
 
 import csv
 
+import numpy as np
 import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
@@ -11,12 +12,12 @@ from ...core.clouds.augment import PATH_RADIANCE
 from ...core.clouds.lesson import CloudLesson, LabelledScene
 from ...core.clouds.network import CloudNet
 from ...core.clouds.radiometry import Radiometry
-from ...core.learning.patches import resize
+from ...core.learning.patches import fractal, log_uniform, resize
 from .common import DATA, cook, picture
 
 ENCODER = "timm/resnet18.a1_in1k"
 CALIBRATION = {"sparcs": (256 * 2e-5, 128 * 2e-5 - 0.1), "cloud38": (2e-5, -0.1)}
-WEIGHT = {"sparcs": 1.0, "l8biome": 0.3, "oncloudn": 0.8, "ukis": 1.5, "cloud38": 0.8}
+WEIGHT = {"sparcs": 1.0, "l8biome": 0.3, "oncloudn": 1.2, "ukis": 1.5, "cloud38": 0.8}
 
 
 def labelled(row: dict[str, str]) -> LabelledScene:
@@ -33,7 +34,7 @@ def labelled(row: dict[str, str]) -> LabelledScene:
         CALIBRATION.get(source, (1e-4, 0)),
         shadows_labelled=source == "sparcs" or float(row["shadow_fraction"]) > 0,
         weight=WEIGHT[source],
-        synthetic_clouds=0.4 if float(row["cloud_fraction"]) < 0.02 else 0.08,
+        synthetic_clouds=0.45 if float(row["cloud_fraction"]) < 0.02 else 0.14,
     )
 
 
@@ -55,6 +56,18 @@ def towns() -> list[LabelledScene]:
     return scenes
 
 
+def snowfields() -> list[LabelledScene]:
+    """Made-up ice sheets: brighter and flatter than overcast, with fine relief, and darker in near infrared."""
+    rng, scenes = np.random.default_rng(0), []
+    for _ in range(40):
+        relief = fractal(rng, 256, rng.uniform(0.6, 1)) * log_uniform(rng, 0.001, 0.012)
+        spectrum = np.array([0.96, 0.94, 1, rng.uniform(0.84, 0.96)]) * rng.normal(1, 0.01, 4) * rng.uniform(0.7, 1.05)
+        bands = torch.tensor(spectrum).float()[:, None, None] * (1 + relief)
+        labels, radiometry = torch.zeros(256, 256, dtype=torch.uint8), Radiometry.of(bands.flatten(1), 1)
+        scenes.append(LabelledScene(bands, labels, radiometry, (1, 0), weight=0.04, synthetic_clouds=0.1))
+    return scenes
+
+
 def split() -> tuple[list[LabelledScene], list[LabelledScene]]:
     """Training scenes, and every twelfth of them held out."""
     with (DATA / "cloud/index.csv").open() as file:
@@ -69,5 +82,7 @@ if __name__ == "__main__":
     network.start_from_resnet18(load_file(hf_hub_download(ENCODER, "model.safetensors")))
     description = {"data": "SPARCS, L8 Biome, On Cloud N, ukis-csmask, 38-Cloud, UC Merced", "score": "cloud IoU"}
     clear = towns()
-    lesson = CloudLesson(network, training + clear, held_out, side=192, batch=10, towns=[town.bands for town in clear])
+    lesson = CloudLesson(
+        network, training + clear + snowfields(), held_out, side=192, batch=10, towns=[town.bands for town in clear]
+    )
     cook(lesson, network, 105, 3e-3, description)

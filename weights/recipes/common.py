@@ -37,7 +37,7 @@ def cook(lesson: Lesson, network: Network, minutes: float, rate: float, descript
     feedback = Feedback(info=lambda text: print(text, flush=True))
     history = train(
         lesson,
-        Schedule(options.minutes, options.rate, seed=int(bool(options.model))),
+        Schedule(options.minutes, options.rate, seed=int(bool(options.model)), choose_from=0.94),
         choose_device("auto"),
         feedback,
         checkpoint,
