@@ -21,8 +21,8 @@ def add_clouds(rng: np.random.Generator, image: Tensor, labels: Tensor, veil: bo
     """Paste fractal cumulus or a veil, with its shadow."""
     side, margin = len(labels), 48
     shape = fractal(rng, side + margin, rng.uniform(0.4, 0.68), int(rng.choice([2, 3, 4, 6, 10])))
-    edge = rng.uniform(-3, 0.3) if veil else rng.uniform(-0.9, 1.3)
-    depth = (shape - edge).clamp_min(0) * (log_uniform(rng, 0.05, 0.5) if veil else log_uniform(rng, 0.8, 6))
+    edge = rng.uniform(-2.6, 0.4) if veil else rng.uniform(-0.9, 1.3)
+    depth = (shape - edge).clamp_min(0) * (log_uniform(rng, 0.1, 0.6) if veil else log_uniform(rng, 0.8, 6))
     opacity = (1 - (-depth).exp()) * (rng.uniform(0.5, 1) if veil else 1)
     top, left, down, across = rng.integers(0, margin, 4)
     cover, shade = opacity[top : top + side, left : left + side], opacity[down : down + side, across : across + side]
@@ -36,10 +36,8 @@ def add_clouds(rng: np.random.Generator, image: Tensor, labels: Tensor, veil: bo
     light = 1 + rng.uniform(0.02, 0.12) * billows + rng.uniform(0, 0.02 if veil else 0.08) * relief / relief.std()
     albedo = max(rng.uniform(0.35, 0.85), 1.4 * float(image[:3].mean()))
     image = image + cover * (albedo * light * per_band(rng, len(image), 0.97, 1.03) - image)
-    doubtful = (cover > 0.03) & (labels != CLOUD)
-    return image, torch.where(cover > (0.05 if veil else 0.13), CLOUD, torch.where(doubtful, UNLABELLED, labels)).to(
-        torch.uint8
-    )
+    doubtful = (cover > 0.05) & (labels != CLOUD)
+    return image, torch.where(cover > 0.11, CLOUD, torch.where(doubtful, UNLABELLED, labels)).to(torch.uint8)
 
 
 def add_decoy(rng: np.random.Generator, image: Tensor, labels: Tensor, town: Tensor) -> Tensor:

@@ -95,7 +95,7 @@ class CloudLesson:
             image = add_decoy(rng, image, labels, self.towns[int(rng.integers(len(self.towns)))])
         pasted = rng.random() < scene.synthetic_clouds
         if pasted:
-            image, labels = add_clouds(rng, image, labels, veil=rng.random() < 0.65)
+            image, labels = add_clouds(rng, image, labels, veil=rng.random() < 0.55)
         # Scene statistics vary with how much of a scene a user has cut out.
         own = image[:, ::3, ::3].flatten(1)
         if rng.random() < (0.7 if pasted else 0.3):

@@ -16,7 +16,7 @@ SIDE = 80
 NEIGHBOURS = 3  # frames on either side that share a look
 MAX_PULL = 0.15  # so that unrelated photos in one folder do not spoil each other
 LEAST_OVERLAP, LEAST_LIKENESS = 0.25, 0.5
-ANCHOR = 0.05  # holds each frame near its own exposure, so that errors do not add up along a line
+ANCHOR = 0.15  # holds each frame near its own exposure, so that errors do not add up along a line
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,13 @@ def balanced_looks(frames: Sequence[Frame]) -> list[Look]:
     seen = (frame.seen_with(look) for frame, look in zip(frames, looks, strict=True))
     # Least squares over the line: each overlap asks for one difference between two frames' gains.
     bands, wanted = np.array([[0.0], [ANCHOR], [0.0]]).repeat(len(frames), 1), np.zeros((len(frames), 3))
-    for at, (first, second) in enumerate(pairwise(seen)):
-        if (step := colour_step(first, second)) is not None:
-            bands[1, at : at + 2] += 1
-            bands[0, at + 1] = bands[2, at] = -1
-            wanted[at : at + 2] += [step, -step]
+    steps = {at: step for at, pair in enumerate(pairwise(seen)) if (step := colour_step(*pair)) is not None}
+    # A step that all frames of a long line share comes from the angle of view, and no gain can undo it.
+    drift = np.median(list(steps.values()), 0) * len(steps) / (len(steps) + 10) if steps else 0
+    for at, step in steps.items():
+        bands[1, at : at + 2] += 1
+        bands[0, at + 1] = bands[2, at] = -1
+        wanted[at : at + 2] += [step - drift, drift - step]
     gains = torch.from_numpy(linalg.solve_banded((1, 1), bands, wanted).clip(-0.4, 0.4)).float()
     return [look.brightened(gain) for look, gain in zip(looks, gains, strict=True)]
 

@@ -84,6 +84,8 @@ class Generator(Network):
         logits = F.pixel_shuffle(self.lift(hidden).float().contiguous(), 2)[..., :rows, :columns]
         # Softly bounded: most pixels are lit, and a plain sigmoid would sink to 0 everywhere and stop learning.
         lift = MAX_LIFT * (6 * F.softsign(logits / 3 - 0.6)).sigmoid()
+        # Under thick haze the sun casts no shadows.
+        lift = lift * (2.5 - 5 * look.depth.mean((2, 3), keepdim=True).detach()).clamp(0, 1)
         details = [plane * look.clarity(strengths) for plane in detail_fit(grey)]
         return torch.cat([stretch, *details, *guided_fit(grey, lift * strengths.shadows, 3, 3e-4)], 1)
 

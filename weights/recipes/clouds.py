@@ -34,7 +34,7 @@ def labelled(row: dict[str, str]) -> LabelledScene:
         CALIBRATION.get(source, (1e-4, 0)),
         shadows_labelled=source == "sparcs" or float(row["shadow_fraction"]) > 0,
         weight=WEIGHT[source],
-        synthetic_clouds=0.45 if float(row["cloud_fraction"]) < 0.02 else 0.14,
+        synthetic_clouds=0.4 if float(row["cloud_fraction"]) < 0.02 else 0.1,
     )
 
 
@@ -56,15 +56,22 @@ def towns() -> list[LabelledScene]:
     return scenes
 
 
-def snowfields() -> list[LabelledScene]:
-    """Made-up ice sheets: brighter and flatter than overcast, with fine relief, and darker in near infrared."""
+def whiteouts() -> list[LabelledScene]:
+    """Made-up ice sheets and flat overcast. Snow has finer relief, and is darker in near infrared than in red."""
     rng, scenes = np.random.default_rng(0), []
-    for _ in range(40):
-        relief = fractal(rng, 256, rng.uniform(0.6, 1)) * log_uniform(rng, 0.001, 0.012)
-        spectrum = np.array([0.96, 0.94, 1, rng.uniform(0.84, 0.96)]) * rng.normal(1, 0.01, 4) * rng.uniform(0.7, 1.05)
+    for overcast in (False, True) * 30:
+        if overcast:
+            relief = fractal(rng, 256, rng.uniform(0.35, 0.55)) * log_uniform(rng, 0.004, 0.06)
+        else:
+            relief = fractal(rng, 256, rng.uniform(0.65, 1)) * log_uniform(rng, 0.001, 0.01)
+        infrared = rng.uniform(1, 1.08) if overcast else rng.uniform(0.88, 0.99)
+        spectrum = np.array([0.96, 0.93, 1, 0.96 * infrared]) * rng.uniform(0.7, 1.05)
         bands = torch.tensor(spectrum).float()[:, None, None] * (1 + relief)
-        labels, radiometry = torch.zeros(256, 256, dtype=torch.uint8), Radiometry.of(bands.flatten(1), 1)
-        scenes.append(LabelledScene(bands, labels, radiometry, (1, 0), weight=0.04, synthetic_clouds=0.1))
+        labels, radiometry = (
+            torch.full((256, 256), int(overcast), dtype=torch.uint8),
+            Radiometry.of(bands.flatten(1), 1),
+        )
+        scenes.append(LabelledScene(bands, labels, radiometry, (1, 0), weight=0.04, synthetic_clouds=0))
     return scenes
 
 
@@ -83,6 +90,6 @@ if __name__ == "__main__":
     description = {"data": "SPARCS, L8 Biome, On Cloud N, ukis-csmask, 38-Cloud, UC Merced", "score": "cloud IoU"}
     clear = towns()
     lesson = CloudLesson(
-        network, training + clear + snowfields(), held_out, side=192, batch=10, towns=[town.bands for town in clear]
+        network, training + clear + whiteouts(), held_out, side=192, batch=10, towns=[town.bands for town in clear]
     )
     cook(lesson, network, 105, 3e-3, description)

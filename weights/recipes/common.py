@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from PIL import Image
 
 from ...core.device import choose_device
 from ...core.feedback import Feedback
-from ...core.learning.layers import Network
+from ...core.learning.layers import N
 from ...core.learning.loop import Lesson, Schedule, train
 from ...core.learning.model_file import SHIPPED, load_model, save_model
 
@@ -23,7 +24,14 @@ def picture(path: Path) -> torch.Tensor:
     return torch.from_numpy(np.atleast_3d(np.array(Image.open(path)))).permute(2, 0, 1).contiguous()
 
 
-def cook(lesson: Lesson, network: Network, minutes: float, rate: float, description: dict[str, str]) -> None:
+def cook(
+    lesson: Lesson,
+    network: N,
+    minutes: float,
+    rate: float,
+    description: dict[str, str],
+    finish: Callable[[N], None] | None = None,
+) -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--minutes", type=float, default=minutes)
     parser.add_argument("--output", type=Path, default=SHIPPED / f"{network.kind}.safetensors")
@@ -42,5 +50,7 @@ def cook(lesson: Lesson, network: Network, minutes: float, rate: float, descript
         feedback,
         checkpoint,
     )
+    if finish:
+        finish(network)
     save_model(network, options.output, {**description, "steps": history.step, "validation": history.best_score})
     checkpoint.unlink()

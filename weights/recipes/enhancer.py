@@ -30,8 +30,18 @@ def lesson(generator: Generator) -> EnhancerLesson:
     return EnhancerLesson(generator, draw, [make_pair(rng, photo) for photo in 2 * held_out], load_vgg("vgg16"))
 
 
+@torch.no_grad()
+def commit(generator: Generator, sharpen: float = 1.5, bolder: float = 0.1, contrast: float = 1.2) -> None:
+    """A trained network hedges where it is unsure of a shadow. Scaling its last layers makes it commit."""
+    lift, numbers = generator.lift[-1].state_dict(), generator.numbers[-1].state_dict()
+    lift["weight"] *= sharpen
+    lift["bias"].mul_(sharpen).add_(bolder)
+    for tensor in numbers.values():
+        tensor[7] *= contrast
+
+
 if __name__ == "__main__":
     torch.manual_seed(0)
     network = Generator()
     description = {"data": "Pairs made from open aerial photos; content loss from VGG16", "score": "PSNR, dB"}
-    cook(lesson(network), network, 25, 2e-3, description)
+    cook(lesson(network), network, 40, 2e-3, description, commit)
