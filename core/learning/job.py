@@ -95,6 +95,8 @@ def _report(history: History, score_name: str, samples: Iterable[list[tuple[str,
     report = Report(tr("Training report"))
     header = [tr("Steps"), tr("Minutes"), tr("Validation score before"), tr("Best validation score")]
     report.table(header, [(history.step, history.seconds / 60, history.rows[0]["score"], history.best_score)])
+    last = history.rows[-1]
+    report.table([tr("At the end"), ""], [(name, last[key]) for key, name in names.items() if key in last])
     for key, name in {"score": score_name, **names}.items():
         if points := [(row["step"], row[key]) for row in history.rows if key in row]:
             with report.plot(tr("Steps"), name) as axes:

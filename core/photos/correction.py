@@ -103,12 +103,12 @@ def sunlit(pixels: Tensor, lift: Tensor) -> Tensor:
 
 def soft_black(values: Tensor, toe: float = TOE) -> Tensor:
     """Approach 0 along a parabola instead of clipping."""
-    near = values.clamp(-toe, toe).add_(toe)
-    return torch.addcmul(values.sub(toe).relu_(), near, near, value=1 / (4 * toe))
+    rounded = F.smooth_l1_loss(values, values.new_zeros(()).expand_as(values), reduction="none", beta=toe)
+    return torch.lerp(values, rounded, 0.5).add_(toe / 4)
 
 
 def soft_white(values: Tensor, peak: Tensor | float) -> Tensor:
     """Bend everything from the knee to `peak` in under 1, so that highlights keep their detail."""
     over = values.sub(KNEE).relu_()
     bend = over * (1 / (1 - KNEE) - 1 / (peak - KNEE))
-    return torch.addcdiv(values.clamp(0, KNEE), over, bend.add_(1)).clamp_(0, 1)
+    return torch.addcdiv(values.clamp(0, KNEE), over, bend.add_(1)).clamp_max_(1)

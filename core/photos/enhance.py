@@ -135,7 +135,7 @@ def _enhanced_tiles(picture: Picture, plan: Plan, side: int, feedback: Feedback)
 def _assembled(picture: Picture, enhanced: Tiles, path: Path) -> Image.Image:
     raster = picture.raster
     bands = raster.bands + ([raster.alpha] if raster.alpha and path.suffix.lower() == ".png" else [])
-    planes = np.empty((raster.grid.height, raster.grid.width, len(bands)), np.uint8).transpose(2, 0, 1)
+    planes = np.empty((len(bands), raster.grid.height, raster.grid.width), np.uint8)
     for window, values in enhanced:
         kept = np.nan_to_num(values[[number - 1 for number in bands]] * np.float32(255 / picture.white))
         planes[(slice(None), *window.slices)] = kept.clip(0, 255) + 0.5

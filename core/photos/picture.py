@@ -80,8 +80,9 @@ class Picture:
 
 
 def planes_of(image: Image.Image) -> np.ndarray:
-    return np.atleast_3d(np.asarray(image)).transpose(2, 0, 1)
+    """Pillow separates and joins bands several times faster than NumPy does."""
+    return np.stack([np.asarray(band) for band in image.split()])
 
 
 def image_of(planes: np.ndarray) -> Image.Image:
-    return Image.fromarray(planes[0] if len(planes) == 1 else planes.transpose(1, 2, 0))
+    return Image.merge(("L", "LA", "RGB", "RGBA")[len(planes) - 1], [Image.fromarray(plane) for plane in planes])

@@ -48,7 +48,7 @@ class Plan:
         self.maps, self.tone, self.factor = generator.maps(photo, look, strengths), look.tone(strengths), factor
 
     def enhance(self, values: np.ndarray, window: Window, white: float) -> np.ndarray:
-        """Stored values as (bands, rows, columns), enhanced, in their own type and memory layout."""
+        """Stored values as (bands, rows, columns), enhanced, in their own type."""
         result, device = np.empty_like(values), self.maps.device
         columns, rows = (512, CPU_ROWS) if device.type == "cpu" else (2048, 2048)
         for tile in tiles(window.width, window.height, columns, rows=rows):
@@ -57,8 +57,5 @@ class Plan:
             maps = sample_enlarged(self.maps, *tile.core.shifted(window.left, window.top).slices, self.factor)
             enhanced = apply(pixels.expand(3, -1, -1)[None], maps, self.tone)[0]
             enhanced = (enhanced if len(values) == 3 else enhanced.mean(0, keepdim=True)).mul_(white)
-            for plane, target in zip(
-                enhanced.add_(0.5 * (values.dtype.kind != "f")).cpu().numpy(), result[part], strict=True
-            ):
-                target[:] = plane
+            result[part] = enhanced.add_(0.5 * (values.dtype.kind != "f")).cpu().numpy()
         return result

@@ -112,7 +112,7 @@ def tables(scratch):
     yield table(["", "RICE1, dB", "O-HAZE, dB", "Same look with haze, dB", "Shadow / lit", "Hazy tie points"], rows)
 
     source, copy = PHOTOS / "lewis/original/img_4092.jpg", scratch / "out.jpg"
-    width, height = Image.open(source).size
+    height, width, _ = load(source).shape
     times = {
         "Decoding and encoding alone": seconds(lambda: Image.open(source).save(copy, quality=95)),
         "ClearScene": tool_seconds("enhancephoto", INPUT=source, OUTPUT=copy),

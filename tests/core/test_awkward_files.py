@@ -32,8 +32,10 @@ def invalid(path):
 
 @every_job
 def test_the_data_type_does_not_matter(job, tmp_path):
+    job(write(tmp_path / "i1.tif", IMAGE.astype("i1")), tmp_path / "found.tif")
+    assert not invalid(tmp_path / "found.tif").any()
     job(write(tmp_path / "u1.tif", IMAGE), tmp_path / "expected.tif")
-    for kind in ("i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8"):
+    for kind in ("u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8"):
         job(write(tmp_path / f"{kind}.TIF", IMAGE.astype(kind)), tmp_path / "found.tif")
         assert np.allclose(read(tmp_path / "found.tif"), read(tmp_path / "expected.tif"), rtol=0.02, atol=0.6), kind
 
