@@ -4,6 +4,7 @@ RUN := scripts/in_env
 HEADLESS := QT_QPA_PLATFORM=offscreen $(RUN)
 PROFILE := build/profile
 PLUGINS := $(PROFILE)/profiles/default/python/plugins
+SETTINGS := $(PROFILE)/profiles/default/QGIS/QGIS3.ini
 
 .PHONY: help env demo test lint package gui bench weights i18n docs gpu-check profile
 
@@ -22,7 +23,8 @@ $(ENV)/.dev $(ENV)/.bench: $(ENV)/.%: $(ENV)/.conda pyproject.toml
 
 profile: env
 	$(RUN) python scripts/package.py $(PLUGINS)
-	QGIS_CUSTOM_CONFIG_PATH=$(CURDIR)/$(PROFILE) $(HEADLESS) qgis_process plugins enable clearscene >/dev/null 2>&1 || true
+	mkdir -p $(dir $(SETTINGS))
+	test -f $(SETTINGS) || printf '[PythonPlugins]\nclearscene=true\n' > $(SETTINGS)
 
 demo: profile ## Run the four methods through qgis_process and write build/demo/demo.jpg
 	QGIS_CUSTOM_CONFIG_PATH=$(CURDIR)/$(PROFILE) $(HEADLESS) python scripts/demo.py build/demo

@@ -1,4 +1,5 @@
 # The development environment: `make env`. Without libopenblas, qgis_process does not start.
+# An older sqlite would overwrite the library that GDAL needs.
 channels:
   - conda-forge
 dependencies:
@@ -6,6 +7,7 @@ dependencies:
   - python=3.12
   - pytorch-cpu
   - libopenblas
+  - sqlite>=3.40
   - numba
   - scipy
   - scikit-image
