@@ -13,7 +13,7 @@ class ClearScenePlugin:
 
     def initProcessing(self) -> None:
         if self.provider is None:
-            set_language(QgsApplication.locale())
+            set_language(QgsApplication.instance().translation() or QgsApplication.locale())
             self.provider = Provider()
             QgsApplication.processingRegistry().addProvider(self.provider)
 

@@ -10,6 +10,7 @@ from qgis.core import (
     QgsProcessingContext,
     QgsProcessingFeatureSource,
     QgsProcessingLayerPostProcessorInterface,
+    QgsProcessingUtils,
     QgsProviderRegistry,
     QgsRasterLayer,
 )
@@ -80,11 +81,11 @@ class _StyleFromFile(QgsProcessingLayerPostProcessorInterface):
             layer.loadNamedStyle(str(style))
 
 
-def present(path: str, subject: str, context: QgsProcessingContext) -> None:
+def present(path: str, source: str, context: QgsProcessingContext) -> None:
     """If the result is to be loaded, style it, and name it after what it holds and what it was made from."""
     if context.willLoadLayerOnCompletion(path):
         details, styler = context.layerToLoadOnCompletionDetails(path), _StyleFromFile()
         _StyleFromFile.living = [*(other for other in _StyleFromFile.living if not sip.isdeleted(other)), styler]
         details.setPostProcessor(styler)
-        if subject:
-            details.name = f"{details.name} ({subject})"
+        if source and not Path(source).is_relative_to(QgsProcessingUtils.tempFolder()):
+            details.name = f"{details.name} ({Path(source).stem})"

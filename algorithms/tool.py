@@ -121,6 +121,6 @@ class Tool(QgsProcessingAlgorithm):
         else:
             written, first = {name: path for name, path in paths.items() if path}, next(iter(inputs.values()), None)
             for path in written.values():
-                present(path, Path(first["path"]).stem if isinstance(first, dict) and "path" in first else "", context)
+                present(path, first.get("path", "") if isinstance(first, dict) else "", context)
             return written | {name.upper(): value for name, value in figures.items()}
         raise QgsProcessingException(message)

@@ -3,7 +3,7 @@ import string
 import pytest
 from babel.messages.extract import extract_from_dir, extract_from_file
 from babel.messages.pofile import read_po
-from qgis.core import QgsProcessingException, QgsSettings
+from qgis.core import QgsProcessingException
 
 from clearscene.core.language import set_language, tr
 from helpers import ROOT
@@ -42,10 +42,6 @@ def test_a_tools_name_follows_qgiss_locale_names(provider, locale, title):
 
 
 def test_an_error_from_the_worker_is_translated(run, samples):
-    QgsSettings().setValue("locale/overrideFlag", True)
-    QgsSettings().setValue("locale/userLocale", "zh_CN")
-    try:
-        with pytest.raises(QgsProcessingException, match="是本工具的输入"):
-            run("despeckle", INPUT=samples["radar_before"], OUTPUT=samples["radar_before"])
-    finally:
-        QgsSettings().remove("locale")
+    set_language("zh_CN")
+    with pytest.raises(QgsProcessingException, match="是本工具的输入"):
+        run("despeckle", INPUT=samples["radar_before"], OUTPUT=samples["radar_before"])

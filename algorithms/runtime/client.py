@@ -8,10 +8,10 @@ import time
 from pathlib import Path
 from typing import Any
 
-from qgis.core import QgsApplication, QgsProcessingFeedback
+from qgis.core import QgsProcessingFeedback
 
 from ...core.errors import Cancelled, UserError
-from ...core.language import tr
+from ...core.language import language, tr
 from .child import Child
 from .interpreter import Interpreter, find_interpreter
 
@@ -36,9 +36,7 @@ class Worker:
             ) from error
 
     def run(self, job: str, values: dict[str, Any], feedback: QgsProcessingFeedback) -> dict[str, Any]:
-        self.child.send(
-            json.dumps({"job": job, "values": values, "language": QgsApplication.locale(), "folder": str(Path.cwd())})
-        )
+        self.child.send(json.dumps({"job": job, "values": values, "language": language(), "folder": str(Path.cwd())}))
         started, deadline = False, None
         scratch: list[str] = []
         relay = {

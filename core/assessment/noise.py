@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 
 from .. import defaults
+from ..band_roles import declared_bands
 from ..errors import require_choice
 from ..feedback import SILENT, Feedback
 from ..raster.radar import sample_patches, scene_units
 from ..raster.reader import Pixels, Raster
 from ..raster.source import Extent, Source
+from ..raster.styles import save_stretch
 from ..raster.writer import RasterWriter
 from ..sar_units import from_intensity, to_intensity, unit_name
 from ..speckle import simulate_speckle
@@ -67,6 +69,8 @@ def add_noise(
                 work, lambda tile: raster.read_bands(tile.core), compute, feedback.part(0, 0.9)
             ):
                 writer.write(tile.core, values)
+        shown = declared_bands(raster.band_names(), raster.band_tags())[:3] or ([1, 2, 3] if len(ranges) > 2 else [1])
+        save_stretch(path, shown, [ranges[number - 1] for number in shown])
     return {}
 
 

@@ -84,7 +84,7 @@ class Land:
 
     def photo(self, size: tuple[int, int], along: float) -> np.ndarray:
         """A hazy oblique view as 8-bit (rows, columns, 3). `along`, from 0 to 1, is the place in the flight line."""
-        ground = ((SIGNATURES[self.cover, :3] - (0.012, 0.025, 0.055)) * self.tone[..., None] * 2.6).clip(0, 1) ** 0.7
+        ground = ((SIGNATURES[self.cover, :3] - (0.012, 0.025, 0.055)) * self.tone[..., None] * 3.8).clip(0, 1) ** 0.7
         shaded = np.any(
             [np.roll(self.height, (step, step), (0, 1)) > self.height + 0.8 * step for step in range(1, 5)], 0
         )
