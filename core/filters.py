@@ -77,23 +77,28 @@ def guided_fit(guide: Tensor, values: Tensor, size: int, softness: float) -> tup
     return slope, offset
 
 
+def widened(planes: Tensor, rows: slice, columns: slice, factor: int) -> tuple[Tensor, Tensor]:
+    """Half of sample_enlarged: the rows that it needs at full width, and where in them each of its rows lies."""
+
+    def positions(span: slice, size: int) -> Tensor:
+        return ((torch.arange(span.start, span.stop, device=planes.device) + 0.5) / factor - 0.5).clamp(0, size - 1)
+
+    down, across = positions(rows, planes.shape[-2]), positions(columns, planes.shape[-1])
+    top, left = int(down[0]), int(across[0])
+    part = planes[..., top : int(down[-1]) + 2, left : int(across[-1]) + 2]
+    return _rows_at(part.mT.contiguous(), across - left).mT, down - top  # turned, because rows gather fast
+
+
+def _rows_at(planes: Tensor, positions: Tensor) -> Tensor:
+    above = positions.long()
+    below = (above + 1).clamp_max(planes.shape[-2] - 1)
+    return planes.index_select(-2, above).lerp_(planes.index_select(-2, below), positions.frac()[:, None])
+
+
 def sample_enlarged(planes: Tensor, rows: slice, columns: slice, factor: int) -> Tensor:
     """A window of the bilinear enlargement of `planes` by `factor`, without making the whole enlargement."""
-
-    def neighbours(span: slice, size: int) -> tuple[Tensor, Tensor, Tensor]:
-        at = ((torch.arange(span.start, span.stop, device=planes.device) + 0.5) / factor - 0.5).clamp(0, size - 1)
-        return at.long(), (at.long() + 1).clamp_max(size - 1), at.frac()
-
-    above, below, down = neighbours(rows, planes.shape[-2])
-    left, right, across = neighbours(columns, planes.shape[-1])
-    first = int(above[0])
-    start = int(left[0])
-    turned = planes[..., first : int(below[-1]) + 1, start : int(right[-1]) + 1].mT.contiguous()  # rows gather fast
-    wide = turned.index_select(-2, left - start).lerp_(turned.index_select(-2, right - start), across[:, None]).mT
-    # As a matrix product this is one pass over the output instead of three.
-    weights = torch.zeros(len(above), wide.shape[-2], device=planes.device)
-    weights.scatter_add_(1, torch.stack([above, below], 1) - first, torch.stack([1 - down, down], 1))
-    return weights @ wide
+    wide, positions = widened(planes, rows, columns, factor)
+    return _rows_at(wide.contiguous(), positions)
 
 
 def median_filter(planes: Tensor, size: int = 3) -> Tensor:

@@ -50,12 +50,11 @@ class Tile:
         return planes[(..., *inner.slices)]  # type: ignore[index]
 
 
-def tiles(width: int, height: int, side: int, halo: int = 0, rows: int = 0) -> list[Tile]:
-    """Tiles row by row, whose cores cover the scene exactly once. They are square unless `rows` is given."""
-    rows = rows or side
+def tiles(width: int, height: int, side: int, halo: int = 0) -> list[Tile]:
+    """Tiles row by row, whose cores cover the scene exactly once."""
     cores = [
-        Window(left, top, min(side, width - left), min(rows, height - top))
-        for top in range(0, height, rows)
+        Window(left, top, min(side, width - left), min(side, height - top))
+        for top in range(0, height, side)
         for left in range(0, width, side)
     ]
     return [Tile(core, core.grown(halo, width, height)) for core in cores]

@@ -32,7 +32,7 @@ class Frame:
     def seen_with(self, look: Look) -> np.ndarray:
         """The logarithm of the thumbnail's corrected colours."""
         stretch = resize(look.depth[0], (SIDE, SIDE)).clamp_max(MAX_HAZE).exp()
-        clear = without_haze(self.thumbnail / 255, stretch, look.airlight) * look.tone(Strengths()).gains
+        clear = without_haze(self.thumbnail / 255, stretch, look.airlight) * torch.cat(look.tone(Strengths()).gains, 1)
         return clear[0].clamp_min(0.05).log().numpy()
 
 

@@ -24,7 +24,7 @@ from .network import Generator
 from .picture import Picture, image_of, planes_of
 from .plan import Plan
 
-TILE = 1024
+TILE = 512
 Tiles = Iterator[tuple[Window, np.ndarray]]
 
 
@@ -103,7 +103,7 @@ def _enhanced_image(image: Image.Image, plan: Plan, side: int, feedback: Feedbac
         result.paste(image_of(plan.enhance(planes_of(image.crop(box)), core, 255)), box)
 
     result = Image.new(image.mode, image.size, None)
-    for _ in pipeline(tiles(*image.size, side // 2), lambda _: None, compute, feedback):
+    for _ in pipeline(tiles(*image.size, side), lambda _: None, compute, feedback):
         pass
     return result
 

@@ -6,7 +6,8 @@ from torch import Tensor, nn
 
 from ..filters import box_mean, guided_fit, pad_edges
 from ..learning.layers import Network
-from .correction import MAX_HAZE, MAX_LIFT, Look, Strengths, apply, brightness, detail_fit, without_haze
+from .correction import MAX_HAZE, Look, Strengths, apply, brightness, detail_fit, without_haze
+from .pixel import MAX_LIFT
 
 THUMBNAIL = 192
 
@@ -83,7 +84,7 @@ class Generator(Network):
         hidden = fine + F.interpolate(self.coarse(fine), scale_factor=4, mode="bilinear")
         logits = F.pixel_shuffle(self.lift(hidden).float().contiguous(), 2)[..., :rows, :columns]
         # Softly bounded: most pixels are lit, and a plain sigmoid would sink to 0 everywhere and stop learning.
-        lift = MAX_LIFT * (6 * F.softsign(logits / 3 - 0.6)).sigmoid()
+        lift = (6 * F.softsign(logits / 3 - 0.6)).sigmoid() * MAX_LIFT
         # Under thick haze the sun casts no shadows.
         lift = lift * (2.5 - 5 * look.depth.mean((2, 3), keepdim=True).detach()).clamp(0, 1)
         details = [plane * look.clarity(strengths) for plane in detail_fit(grey)]

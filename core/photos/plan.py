@@ -1,18 +1,19 @@
 """One photo's correction, worked out on a reduced copy and applied to any window at full size. Arrays only."""
 
+import functools
 import math
+from typing import Any
 
 import numpy as np
 import torch
 from scipy import ndimage
 from torch import Tensor
 
-from ..filters import sample_enlarged
-from ..tiling import Window, tiles
+from ..filters import sample_enlarged, widened
+from ..tiling import Window
 from .correction import Look, Strengths, apply
 from .network import Generator
-
-CPU_ROWS = 128  # of 512 columns, so that a block's planes stay in the processor's cache
+from .pixel import Tone
 
 
 def reduction(width: int, height: int) -> int:
@@ -49,13 +50,25 @@ class Plan:
 
     def enhance(self, values: np.ndarray, window: Window, white: float) -> np.ndarray:
         """Stored values as (bands, rows, columns), enhanced, in their own type."""
-        result, device = np.empty_like(values), self.maps.device
-        columns, rows = (512, CPU_ROWS) if device.type == "cpu" else (2048, 2048)
-        for tile in tiles(window.width, window.height, columns, rows=rows):
-            part = (slice(None), *tile.core.slices)
-            pixels = torch.from_numpy(np.multiply(values[part], 1 / white, dtype=np.float32, order="C")).to(device)
-            maps = sample_enlarged(self.maps, *tile.core.shifted(window.left, window.top).slices, self.factor)
-            enhanced = apply(pixels.expand(3, -1, -1)[None], maps, self.tone)[0]
-            enhanced = (enhanced if len(values) == 3 else enhanced.mean(0, keepdim=True)).mul_(white)
-            result[part] = enhanced.add_(0.5 * (values.dtype.kind != "f")).cpu().numpy()
-        return result
+        pixels = np.multiply(np.broadcast_to(values, (3, *values.shape[1:])), 1 / white, dtype=np.float32, order="C")
+        if self.maps.device.type == "cpu":
+            from .kernel import correct_window  # numba is slow to import
+
+            wide, rows = widened(self.maps[0], *window.slices, self.factor)
+            enhanced = correct_window(pixels, wide.transpose(0, 1).contiguous().numpy(), rows.numpy(), self._numbers)
+        else:
+            maps = sample_enlarged(self.maps, *window.slices, self.factor)
+            enhanced = apply(torch.from_numpy(pixels).to(maps.device)[None], maps, self.tone)[0].cpu().numpy()
+        enhanced = enhanced if len(values) == 3 else enhanced.mean(0, keepdims=True)
+        enhanced *= white
+        enhanced += 0.5 * (values.dtype.kind != "f")
+        return enhanced.astype(values.dtype)
+
+    @functools.cached_property
+    def _numbers(self) -> Tone:
+        """The tone as the kernel takes it."""
+
+        def plain(value: Any) -> Any:
+            return tuple(map(plain, value)) if isinstance(value, tuple) else np.float32(float(value))
+
+        return Tone(*plain(self.tone))

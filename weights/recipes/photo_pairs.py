@@ -7,9 +7,10 @@ from torch import Tensor
 
 from ...core.filters import box_mean, gaussian_blur, guided_fit
 from ...core.learning.patches import fractal, log_uniform, random_turn, random_window, resize
-from ...core.photos.correction import MAX_HAZE, brightness, detail_fit, soft_black, soft_white, sunlit
+from ...core.photos.correction import MAX_HAZE, brightness, detail_fit
 from ...core.photos.lesson import Pair
 from ...core.photos.network import THUMBNAIL
+from ...core.photos.pixel import TOE, soft_black, soft_white, sunlit
 
 SIDE = THUMBNAIL
 WARM = torch.tensor([1.0, 0.0, -1.0])[:, None, None]
@@ -48,7 +49,10 @@ def retouch(photo: Tensor, shade: Tensor | float = 1.0, haze: float = 0.0, land:
     lift = (1 / depth - 1).clamp_max(2) * gaussian_blur(wide, 1) * (1 - haze) * land
 
     slope, offset = detail_fit(grey)
-    toned = soft_black(sunlit(clear, lift) + (0.5 + 0.45 * haze) * (slope * grey + offset)) * shade
+    toned = (
+        soft_black(torch.cat(sunlit(clear.split(1, 1), lift), 1) + (0.5 + 0.45 * haze) * (slope * grey + offset), TOE)
+        * shade
+    )
     toned = toned * (level.clamp(0.38, 0.72) / level).clamp(0.85, 2) ** (0.7 * torch.as_tensor(land).mean())
     grey = brightness(toned)
     vivid = ((toned - grey).abs().mean() / grey.mean()).item()
