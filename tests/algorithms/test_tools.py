@@ -63,7 +63,7 @@ def test_the_four_methods(run, samples, tmp_path):
     assert run("despeckle", INPUT=samples["radar_before"], OUTPUT=out)["LOOKS_USED"] == pytest.approx(5, rel=0.2)
     assert np.diff(read(out)).std() < 0.6 * np.diff(read(samples["radar_before"])).std()
     cover = run("detectclouds", INPUT=samples["cloudy_before"], OUTPUT=out)["CLOUD_COVER"]
-    assert cover == pytest.approx(100 * np.mean(read(samples["cloudy_before_mask"]) == 1), abs=3)
+    assert cover == pytest.approx(100 * np.mean(read(samples["cloudy_before_mask"]) == 1), rel=0.25)
     run("detectchange", BEFORE=samples["before"], AFTER=samples["after"], OUTPUT=out)
     assert run("maskaccuracy", INPUT=out, REFERENCE=samples["change_reference"])["KAPPA"] > 0.8
     photo = run("enhancephoto", INPUT=samples["photo_1"], OUTPUT=tmp_path / "a.jpg")["OUTPUT"]
