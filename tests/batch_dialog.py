@@ -33,6 +33,7 @@ if __name__ == "__main__":
                 panel.tblParameters.cellWidget(row + 1, column).setValue(value)
             else:
                 panel.wrappers[row][column].setParameterValue(value, context)
+    dialog.show()  # a hidden one deletes itself when it is done
     start = time.perf_counter()
     dialog.runAlgorithm()
     while not dialog.runButton().isEnabled() or application.taskManager().countActiveTasks():

@@ -21,7 +21,7 @@ from .masker import HALO, cloud_probabilities, most_likely
 from .network import CLEAR, CLOUD, SHADOW, CloudNet
 from .radiometry import Radiometry
 
-TILE = 1024
+TILE, TILES_AT_ONCE = 768, 2  # each takes about 300 MB
 FINEST_METRES = 4.0  # finer scenes are reduced, or a cloud would be wider than all the network sees
 LEAST_REDUCED_SIDE = 256
 
@@ -81,7 +81,7 @@ class Scene:
             return shares, mask_tile(tile.core, tile.trim(shares), tile.trim(pixels[1]))
 
         reduced_tiles = tiles(-(-grid.width // factor), -(-grid.height // factor), side, HALO)
-        for tile, (shares, result) in pipeline(reduced_tiles, read, compute, feedback):
+        for tile, (shares, result) in pipeline(reduced_tiles, read, compute, feedback, TILES_AT_ONCE):
             if factor == 1:
                 yield result
             else:

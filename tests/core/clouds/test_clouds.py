@@ -4,7 +4,6 @@ import shutil
 
 import numpy as np
 import pytest
-from osgeo import gdal
 from scipy import ndimage
 
 from clearscene import core
@@ -155,10 +154,12 @@ def test_training_from_polygons_on_one_scene(samples, truth, tmp_path):
     assert iou(read(tmp_path / "again.tif"), truth) > 0.7
 
 
-def test_a_real_panchromatic_band_agrees_with_its_colour_bands(real_data, tmp_path):
-    for name in ("pan", "bgrn"):
-        core.detect_clouds(real_data / f"cloud/unlabelled/LE07_007059_20161209_{name}.tif", tmp_path / f"{name}.tif")
-    colour = read(tmp_path / "bgrn.tif")
-    pan = gdal.Open(str(tmp_path / "pan.tif")).ReadAsArray(buf_xsize=805, buf_ysize=586)
-    assert np.mean(colour[(pan == 1) & (colour != 255)] == 1) > 0.8
-    assert np.mean(pan == 1) > 0.35 * np.mean(colour == 1)  # one band finds less of the thin cloud
+@pytest.mark.parametrize("name", ["pan", "bgrn"])
+def test_a_real_landsat_7_scene_with_gaps(real_data, tmp_path, name):
+    """Its brightest pixels are all cumulus."""
+    source = real_data / f"cloud/unlabelled/LE07_007059_20161209_{name}.tif"
+    cover = core.detect_clouds(source, tmp_path / "out.tif")["cloud_cover"]
+    band, mask = read(source) if name == "pan" else read(source)[0], read(tmp_path / "out.tif")
+    assert np.mean(mask[(band > np.quantile(band, 0.98)) & (mask != 255)] == 1) > 0.95
+    assert (mask[band == 0] == 255).all()
+    assert cover < 40
