@@ -24,7 +24,7 @@ from ..tiling import Tile, pipeline, tiles
 from .band import Band, Filter, network_filter
 from .network import HALO, Despeckler
 
-TILE = 512
+TILE = 768
 
 
 def despeckle(
