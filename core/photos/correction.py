@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..filters import guided_fit
-from .pixel import TOE, Tone, corrected
+from .pixel import TOE, Tone, corrected, grey_of
 
 MAX_HAZE = 1.3  # optical depth; removing more would mostly amplify noise
 
@@ -52,8 +52,7 @@ class Look:
 
 
 def brightness(pixels: Tensor) -> Tensor:
-    red, green, blue = pixels.split(1, 1)
-    return (red + green).add_(blue).mul_(1 / 3)
+    return grey_of(pixels.split(1, 1))
 
 
 def detail_fit(grey: Tensor) -> tuple[Tensor, Tensor]:

@@ -28,10 +28,10 @@ TILE = 512
 Tiles = Iterator[tuple[Window, np.ndarray]]
 
 
-def checked_strengths(haze: float, shadows: float, colour: float) -> Strengths:
+def check_settings(haze: float, shadows: float, colour: float, quality: int) -> None:
     for name, value in (("HAZE", haze), ("SHADOWS", shadows), ("COLOUR", colour)):
         defaults.STRENGTH.check(name, value)
-    return Strengths(haze, shadows, colour)
+    defaults.JPEG_QUALITY.check("QUALITY", quality)
 
 
 def enhance_photo(
@@ -49,8 +49,8 @@ def enhance_photo(
     feedback: Feedback = SILENT,
 ) -> dict[str, Any]:
     """Remove haze, lift shadows and strengthen colour. `look` is what a flight's frames share."""
-    strengths = checked_strengths(haze, shadows, colour)
-    defaults.JPEG_QUALITY.check("QUALITY", quality)
+    check_settings(haze, shadows, colour, quality)
+    strengths = Strengths(haze, shadows, colour)
     picture = Picture(input, extent, feedback)
     with Outputs([*picture.raster.files, model], feedback) as outputs:
         path = outputs.stage(output)
@@ -62,16 +62,15 @@ def enhance_photo(
                 inference_model(Generator, model, where), picture.reduced(decoded), picture.factor, strengths, look
             )
             work = feedback.part(0.1, 0.9)
+            enhanced = _enhanced_tiles(picture, plan, side, work)  # nothing is read until it is used
             if decoded:
                 _save_photo(picture, _enhanced_image(decoded, plan, side, work), path, quality)
             elif by_pillow:
-                _save_photo(
-                    picture, _assembled(picture, _enhanced_tiles(picture, plan, side, work), path), path, quality
-                )
+                _save_photo(picture, _assembled(picture, enhanced, path), path, quality)
             elif _is_tiff_photo(picture, path):
-                _repaint_copy(picture, _enhanced_tiles(picture, plan, side, work), path)
+                _repaint_copy(picture, enhanced, path)
             else:
-                _save_mosaic(picture, _enhanced_tiles(picture, plan, side, work), path, feedback.part(0.9, 1))
+                _save_mosaic(picture, enhanced, path, feedback.part(0.9, 1))
 
         within_memory(run, choose_device(device), TILE, feedback)
     return {}

@@ -22,7 +22,7 @@ from ..report import Report, thumbnail
 from ..staging import SCRATCH_PREFIX, Outputs, PathLike, unwritable
 from .balance import Frame, balanced_looks
 from .correction import Look
-from .enhance import checked_strengths, enhance_photo
+from .enhance import check_settings, enhance_photo
 from .network import Generator
 from .picture import Picture
 from .plan import as_batch
@@ -46,8 +46,7 @@ def enhance_flight(
     feedback: Feedback = SILENT,
 ) -> dict[str, Any]:
     """Folders and names are kept, and other files are copied. A second run does only what is missing."""
-    checked_strengths(haze, shadows, colour)
-    defaults.JPEG_QUALITY.check("QUALITY", quality)
+    check_settings(haze, shadows, colour, quality)
     load_model(Generator, model)  # a bad model is one error, not one for each photo
     source, target = Path(input).resolve(), Path(output).resolve()
     if source.is_relative_to(target):

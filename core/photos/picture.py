@@ -13,6 +13,7 @@ from ..language import tr
 from ..raster.reader import Raster
 from ..raster.source import Extent, Source, as_layer, unreadable
 from ..tiling import tiles
+from .metadata import JPEG_SUFFIXES
 from .plan import filled, reduction
 
 MAX_PHOTO_PIXELS = 250_000_000  # larger pictures are never held whole
@@ -20,7 +21,7 @@ MAX_PHOTO_PIXELS = 250_000_000  # larger pictures are never held whole
 
 class Picture:
     def __init__(self, source: Source, extent: Extent | None, feedback: Feedback) -> None:
-        is_jpeg = Path(as_layer(source)["path"]).suffix.lower() in (".jpg", ".jpeg")
+        is_jpeg = Path(as_layer(source)["path"]).suffix.lower() in JPEG_SUFFIXES
         self.raster = raster = Raster(source, extent, feedback, zero_border=not is_jpeg)
         self._feedback, grid = feedback, raster.grid
         if raster.dtype.kind == "c":
