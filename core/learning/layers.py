@@ -9,6 +9,8 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from ..device import fast_dtype
 
+ONE_DNN = torch.ops.mkldnn  # the fused operations that torch.compile emits, which users cannot run without a compiler
+
 
 class Network(nn.Module):
     """A network that can be stored in a model file. `config` holds its constructor's arguments."""
@@ -31,9 +33,19 @@ class ConvNorm(nn.Module):
         super().__init__()
         self.conv = nn.Conv2d(inputs, outputs, size, stride, size // 2 * dilation, dilation, bias=False)
         self.norm: nn.BatchNorm2d | nn.Identity = nn.BatchNorm2d(outputs)
+        self.fused = False
 
     def forward(self, planes: Tensor) -> Tensor:
         return self.norm(self.conv(planes))
+
+    def rectified(self, planes: Tensor, plus: Tensor | None = None) -> Tensor:
+        """ReLU of this layer's output and `plus`, which may be overwritten. Fused, that is one pass over memory."""
+        if not self.fused:
+            return (self(planes) if plus is None else self(planes).add_(plus)).relu_()
+        layer = (self.conv.weight, self.conv.bias, self.conv.padding, self.conv.stride, self.conv.dilation, 1)
+        if plus is None:
+            return ONE_DNN._convolution_pointwise(planes, *layer, "relu", [], "")
+        return ONE_DNN._convolution_pointwise_.binary(plus, planes, *layer, "add", None, "relu", [], "")
 
     def fold(self) -> None:
         if isinstance(self.norm, nn.BatchNorm2d):
@@ -46,4 +58,5 @@ def for_inference(network: N, device: torch.device) -> N:
     for module in list(fast.modules()):
         if isinstance(module, ConvNorm):
             module.fold()
+            module.fused = device.type == "cpu" and hasattr(ONE_DNN, "_convolution_pointwise_")
     return fast.to(device, fast_dtype(device), memory_format=torch.channels_last)  # type: ignore[call-overload]

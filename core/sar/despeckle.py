@@ -24,7 +24,7 @@ from ..tiling import Tile, pipeline, tiles
 from .band import Band, Filter, network_filter
 from .network import HALO, Despeckler
 
-TILE = 768
+TILE = 1024
 
 
 def despeckle(
@@ -96,8 +96,10 @@ def _filter_scene(
     def compute(item: tuple[Tile, int], pixels: Pixels) -> list[np.ndarray]:
         (tile, index), ((values,), (valid,)) = item, pixels
         if not valid.any():
-            return [tile.trim(values) * np.nan] * 2
-        return [tile.trim(plane) for plane in bands[index].despeckle(values, valid, method)]
+            return [tile.trim(values) * np.nan] * len(paths)
+        return [
+            _compressible(tile.trim(plane)) for plane in bands[index].despeckle(values, valid, method)[: len(paths)]
+        ]
 
     with contextlib.ExitStack() as stack:
         writers = [
@@ -105,5 +107,10 @@ def _filter_scene(
             for path in paths
         ]
         for (tile, index), planes in pipeline(work, read, compute, feedback.part(0, 0.95)):
-            for writer, plane in zip(writers, planes, strict=False):
+            for writer, plane in zip(writers, planes, strict=True):
                 writer.write(tile.core, plane, index + 1)
+
+
+def _compressible(values: np.ndarray) -> np.ndarray:
+    """Cut to five significant digits. The rest is noise, which would make the file half as large again."""
+    return (values.astype(np.float32, copy=False).view(np.uint32) & np.uint32(0xFFFFFF00)).view(np.float32)

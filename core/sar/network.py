@@ -8,7 +8,7 @@ from ..filters import block_mean, box_mean, enlarge, pad_to_multiple
 from ..learning.layers import ConvNorm, Network
 
 CELL = 8  # the local level is found on a grid of this many pixels; tiles must start on it
-HALO = 32
+HALO = 24
 FLOOR = 0.25  # keeps the logarithm tame at pixels near zero
 
 
@@ -19,7 +19,7 @@ class SkipBlock(nn.Module):
         nn.init.constant_(self.second.norm.weight, 0.2)  # type: ignore[arg-type]
 
     def forward(self, planes: Tensor) -> Tensor:
-        return self.second(self.first(planes).relu_()).add_(planes).relu_()
+        return self.second.rectified(self.first.rectified(planes), planes)
 
 
 class Despeckler(Network):

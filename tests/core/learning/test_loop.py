@@ -57,7 +57,7 @@ def test_orthogonalising_evens_out_singular_values():
     assert 0.6 < values.min() < values.max() < 1.3
 
 
-def test_folding_batch_norm_changes_nothing(monkeypatch):
+def test_folding_and_fusing_layers_changes_nothing(monkeypatch):
     monkeypatch.setenv("CLEARSCENE_FLOAT32", "1")
     network, inputs = load_model(CloudNet), (torch.randn(1, 8, 32, 32), torch.tensor([1]))
     fast = for_inference(network, CPU)
