@@ -1,5 +1,6 @@
 """Small image filters on tensors whose last two axes are rows and columns."""
 
+import functools
 from typing import Any
 
 import torch
@@ -49,6 +50,15 @@ def gaussian_blur(planes: Tensor, sigma: float) -> Tensor:
     radius = max(1, round(2.5 * sigma))
     taps = torch.exp(-0.5 * (torch.arange(-radius, radius + 1, device="cpu") / sigma) ** 2)
     return separable(planes, (taps / taps.sum()).tolist())
+
+
+def local_maximum(planes: Tensor, size: int) -> Tensor:
+    """The largest value in each square of an odd size. On few channels this beats torch's pooling many times over."""
+    planes = pad_edges(planes, *[size // 2] * 4)
+    for axis in (-2, -1):
+        length = planes.shape[axis] - size + 1
+        planes = functools.reduce(torch.maximum, (planes.narrow(axis, offset, length) for offset in range(size)))
+    return planes
 
 
 def block_mean(planes: Tensor, side: int) -> Tensor:

@@ -9,11 +9,11 @@ import torch
 
 from ..core.change import fuzzy
 from ..core.change.chain import Chain
-from ..core.clouds.augment import add_clouds
 from ..core.clouds.lesson import CloudLesson, LabelledScene
 from ..core.clouds.masker import cloud_probabilities
 from ..core.clouds.network import CloudNet
 from ..core.clouds.radiometry import Radiometry
+from ..core.clouds.weather import add_clouds, cumulus
 from ..core.defaults import BETA, VARIANTS
 from ..core.device import CPU, choose_device
 from ..core.errors import UserError
@@ -39,7 +39,7 @@ def methods(side: int) -> dict[str, Case]:
     decibels, dates = lands[0].backscatter(rng).astype(np.float32), [land.reflectance(rng) for land in lands]
     valid = np.ones((side, side), bool)
     valid[:9, :40] = False
-    cloudy, _ = add_clouds(rng, dates[0], torch.zeros(side, side, dtype=torch.uint8), veil=False)
+    cloudy, _ = add_clouds(rng, dates[0], torch.zeros(side, side, dtype=torch.uint8), cumulus(rng, side))
     photo = lands[0].photo((side, side), 0).transpose(2, 0, 1)
 
     def despeckle(device: torch.device) -> np.ndarray:
@@ -72,7 +72,8 @@ def methods(side: int) -> dict[str, Case]:
 def trainers(steps: int) -> dict[str, Case]:
     land = Land.generate(256, 0)
     image = land.reflectance(np.random.default_rng(0))
-    cloudy, labels = add_clouds(np.random.default_rng(1), image, torch.zeros(256, 256, dtype=torch.uint8), veil=False)
+    rng = np.random.default_rng(1)
+    cloudy, labels = add_clouds(rng, image, torch.zeros(256, 256, dtype=torch.uint8), cumulus(rng, 256))
     scene = LabelledScene(cloudy, labels, Radiometry.of(cloudy.flatten(1)))
     pairs = [(image[:3] * 2 + 0.2, image[:3] * 3)]
 

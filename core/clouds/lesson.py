@@ -5,15 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from ..filters import gaussian_blur, pad_to_multiple
+from ..filters import gaussian_blur, local_maximum, pad_to_multiple
 from ..learning.loop import mixed_precision
-from ..learning.patches import log_uniform, noise, random_turn, random_window, resize
-from .augment import UNLABELLED, add_clouds, add_decoy, as_another_sensor, fewer_bands, nodata_pattern, per_band
+from ..learning.patches import log_uniform, noise, per_band, random_turn, random_window, resize
+from . import weather
 from .network import CLOUD, SHADOW, STRIDE, CloudNet
 from .radiometry import Radiometry
+from .sensors import Form, fewer_bands, nodata_pattern, random_form, record
+from .weather import UNLABELLED
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,11 @@ class CloudLesson:
         side: int = 256,
         batch: int = 6,
         towns: Sequence[Tensor] = (),
+        real_clouds: Sequence[Tensor] = (),
     ) -> None:
         self.learner, self.scenes, self.held_out, self.side, self.batch = network, scenes, held_out, side, batch
         self.towns = towns  # as four bands of reflectance
+        self.real_clouds = real_clouds  # as opacity
         weights = np.array([scene.weight for scene in scenes])
         self.chances = weights / weights.sum()
 
@@ -63,8 +66,8 @@ class CloudLesson:
         image, labels = self._tile(rng, scene)
         if rng.random() < 0.05:  # the paper's morphological changes: clouds grow or shrink by a pixel
             grow = 1 if rng.random() < 0.5 else -1
-            image = grow * F.max_pool2d(grow * image, 3, 1, 1)
-            cloud = grow * F.max_pool2d(grow * (labels == CLOUD).float()[None], 3, 1, 1)[0] > 0
+            image = grow * local_maximum(grow * image, 3)
+            cloud = grow * local_maximum(grow * (labels == CLOUD).float(), 3) > 0
             labels = labels.masked_fill(cloud != (labels == CLOUD), UNLABELLED)
         elif rng.random() < 0.1:
             image = gaussian_blur(image, rng.uniform(0.4, 1))
@@ -90,19 +93,36 @@ class CloudLesson:
         image = image * gain + offset
         around = scene.bands[(slice(None), *random_window(rng, scene.labels.shape, int(rng.integers(300, 1200))))]
         around = around[:, :: len(around[0]) // 56 + 1, :: len(around[0]) // 56 + 1].flatten(1) * gain + offset
-        # Not onto snow or bright desert, where a dark town or lake would look pasted.
-        if self.towns and rng.random() < 0.15 and image[:3].median() < 0.25:
-            image = add_decoy(rng, image, labels, self.towns[int(rng.integers(len(self.towns)))])
-        pasted = rng.random() < scene.synthetic_clouds
-        if pasted:
-            image, labels = add_clouds(rng, image, labels, veil=rng.random() < 0.55)
+        form = random_form(rng, len(image))
+        changed, labels = self._other_weather(rng, scene, form, image, labels)
         # Scene statistics vary with how much of a scene a user has cut out.
-        own = image[:, ::3, ::3].flatten(1)
-        if rng.random() < (0.7 if pasted else 0.3):
-            around = own
-        image, around, white = as_another_sensor(rng, image, around)
-        mix = fewer_bands(rng, len(image))
+        if rng.random() < (0.3 if changed is image else 0.75):
+            around = changed[:, ::3, ::3].flatten(1)
+        image, around, white = record(rng, form, changed, around)
+        mix = fewer_bands(rng, form, len(image))
         return torch.einsum("ab,bhw->ahw", mix, image), labels, Radiometry.of(mix @ around, white)
+
+    def _other_weather(
+        self, rng: np.random.Generator, scene: LabelledScene, form: Form, image: Tensor, labels: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        # On snow or bright desert a dark town or lake would look pasted.
+        if image[:3, ::4, ::4].median() < 0.25:
+            if rng.random() < 0.25 and not (labels == CLOUD).any():
+                image = weather.other_ground(rng, image)
+            if self.towns and rng.random() < 0.15:
+                image = weather.add_decoy(rng, image, labels, self.towns[int(rng.integers(len(self.towns)))])
+        share, faintest = scene.synthetic_clouds, weather.VISIBLE_OPACITY
+        if form == Form.PICTURE:
+            share, faintest = min(0.6, 4.5 * share), weather.faintest_in_picture(image)
+            if rng.random() < 0.8:
+                labels = weather.without_fringes(image, labels)
+        if rng.random() >= share:
+            return image, labels
+        if rng.random() < 0.75:
+            opacity = weather.veil(rng, self.side, faintest, self.real_clouds)
+        else:
+            opacity = weather.cumulus(rng, self.side)
+        return weather.add_clouds(rng, image, labels, opacity, faintest)
 
     def losses(self, rng: np.random.Generator, device: torch.device) -> dict[str, Tensor]:
         examples = [self._example(rng) for _ in range(self.batch)]

@@ -19,7 +19,7 @@ class ResidualBlock(nn.Module):
         self.shortcut = ConvNorm(inputs, outputs, 1, stride) if stride > 1 else nn.Identity()
 
     def forward(self, planes: Tensor) -> Tensor:
-        return self.second(self.first(planes).relu_()).add_(self.shortcut(planes)).relu_()
+        return self.second.rectified(self.first.rectified(planes), self.shortcut(planes))
 
 
 class UpBlock(nn.Module):
@@ -29,7 +29,7 @@ class UpBlock(nn.Module):
         self.merge = ConvNorm(outputs, outputs)
 
     def forward(self, below: Tensor, beside: Tensor) -> Tensor:
-        return self.merge(self.beside(beside).add_(F.interpolate(self.below(below), scale_factor=2)).relu_()).relu_()
+        return self.merge.rectified(self.beside.rectified(beside, F.interpolate(self.below(below), scale_factor=2)))
 
 
 class CloudNet(Network):
@@ -49,10 +49,8 @@ class CloudNet(Network):
 
     def forward(self, features: Tensor, kinds: Tensor) -> Tensor:
         """Class logits. They are found at half size, since the Markov step places the edges."""
-        skips = [self.stem(self.prepared(features)).relu_()]
-        planes = torch.maximum(skips[0][:, :, ::2], skips[0][:, :, 1::2])  # pooling; max_pool2d is slow in bfloat16
-        planes = torch.maximum(planes[..., ::2], planes[..., 1::2])
-        planes = planes + self.kinds[kinds][..., None, None].to(planes.dtype)
+        skips = [self.stem.rectified(self.prepared(features))]
+        planes = F.max_pool2d(skips[0], 2) + self.kinds[kinds][..., None, None].to(skips[0].dtype)
         for stage in self.stages:
             skips.append(planes := stage(planes))
         for up, skip in zip(self.ups, skips[-2::-1], strict=True):

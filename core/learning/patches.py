@@ -10,6 +10,10 @@ def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
+def per_band(rng: np.random.Generator, bands: int, low: float, high: float) -> Tensor:
+    return torch.tensor(rng.uniform(low, high, (bands, 1, 1)), dtype=torch.float32)
+
+
 def random_window(rng: np.random.Generator, shape: tuple[int, ...], side: int) -> tuple[slice, slice]:
     top, left = (int(rng.integers(max(1, size - side + 1))) for size in shape[-2:])
     return slice(top, top + side), slice(left, left + side)

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..filters import box_mean, guided_fit, pad_edges
+from ..filters import box_mean, guided_fit, local_maximum, pad_edges
 from ..learning.layers import Network
 from .correction import MAX_HAZE, Look, Strengths, apply, brightness, detail_fit, without_haze
 from .pixel import MAX_LIFT
@@ -61,7 +61,7 @@ class Generator(Network):
         small = F.interpolate(photo, (THUMBNAIL, THUMBNAIL), mode="bilinear", antialias=True)
         grey, mean, darkest = brightness(small), F.avg_pool2d(small, 3), -F.max_pool2d(-small, 3)
         texture = F.avg_pool2d((grey - box_mean(grey, 3)).abs(), 3)
-        dark_channel = -F.max_pool2d(-darkest.amin(1, keepdim=True), 5, 1, 2)  # the classic estimate of haze
+        dark_channel = -local_maximum(-darkest.amin(1, keepdim=True), 5)  # the classic estimate of haze
         levels = torch.cat([mean, darkest, dark_channel, F.max_pool2d(grey, 3)], 1)
         planes = [4 * (levels - 0.45), 10 * (mean[:, ::2] - mean[:, 1:2]), (texture + 0.002).log() + 4.5]
         hidden = self.survey(self.prepared(torch.cat(planes, 1)))

@@ -9,7 +9,7 @@ from PIL import Image
 from scipy import ndimage
 
 from .. import defaults
-from ..clouds.augment import add_clouds
+from ..clouds.weather import add_clouds, cumulus
 from ..feedback import SILENT, Feedback
 from ..language import tr
 from ..raster.grid import Grid, ring, spatial_reference
@@ -66,7 +66,7 @@ def sample_data(output: PathLike, *, seed: int = defaults.SEED.default, feedback
 
 def _partly_cloudy(rng: np.random.Generator, reflectance: torch.Tensor) -> tuple[torch.Tensor, np.ndarray]:
     while True:
-        cloudy, labels = add_clouds(rng, reflectance, torch.zeros(SIDE, SIDE, dtype=torch.uint8), veil=False)
+        cloudy, labels = add_clouds(rng, reflectance, torch.zeros(SIDE, SIDE, dtype=torch.uint8), cumulus(rng, SIDE))
         if (labels == 1).float().mean() < 0.2 and (labels == 2).any():
             return cloudy, labels.numpy()
 

@@ -16,10 +16,11 @@ images = st.builds(
 
 
 @given(images, st.sampled_from([3, 5]))
-def test_box_and_median_match_scipy(image, size):
+def test_box_median_and_maximum_match_scipy(image, size):
     planes, window = torch.from_numpy(image), (1, size, size)
     assert np.allclose(filters.box_mean(planes, size), ndimage.uniform_filter(image, window, mode="nearest"), atol=1e-6)
     assert (filters.median_filter(planes, size).numpy() == ndimage.median_filter(image, window, mode="nearest")).all()
+    assert (filters.local_maximum(planes, size).numpy() == ndimage.maximum_filter(image, window)).all()
 
 
 @given(images, st.integers(1, 7))

@@ -8,10 +8,12 @@ from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from tifffile import imread
 
-from ...core.clouds.augment import PATH_RADIANCE
 from ...core.clouds.lesson import CloudLesson, LabelledScene
-from ...core.clouds.network import CloudNet
+from ...core.clouds.network import CLEAR, CLOUD, CloudNet
 from ...core.clouds.radiometry import Radiometry
+from ...core.clouds.sensors import PATH_RADIANCE
+from ...core.clouds.weather import water
+from ...core.filters import box_mean
 from ...core.learning.patches import fractal, log_uniform, resize
 from .common import DATA, cook, picture
 
@@ -50,29 +52,47 @@ def towns() -> list[LabelledScene]:
         red, green, blue = ground = (mosaic / 255) ** (1.8 if side > 32 else 2.5) * (0.25 + 0.4 * torch.rand(1))
         infrared = 1.15 * red + (8 * (green - torch.maximum(red, blue))).clamp(0, 0.35)
         bands = torch.cat([ground, infrared[None]]) + PATH_RADIANCE
-        labels = torch.zeros(512, 512, dtype=torch.uint8)
-        radiometry = Radiometry.of(bands.flatten(1), 1)
-        scenes.append(LabelledScene(bands, labels, radiometry, (1, 0), weight=0.12, synthetic_clouds=0.5))
+        scenes.append(made_up(bands, CLEAR, weight=0.14, synthetic_clouds=0.5))
     return scenes
+
+
+def seas() -> list[LabelledScene]:
+    rng = np.random.default_rng(0)
+    return [made_up(water(rng, 320), CLEAR, weight=0.06, synthetic_clouds=0.6) for _ in range(50)]
 
 
 def whiteouts() -> list[LabelledScene]:
-    """Made-up ice sheets and flat overcast. Snow has finer relief, and is darker in near infrared than in red."""
+    """Ice sheets and flat overcast. Snow has finer relief, and under a high sun is dark in near infrared."""
     rng, scenes = np.random.default_rng(0), []
-    for overcast in (False, True) * 30:
-        if overcast:
-            relief = fractal(rng, 256, rng.uniform(0.35, 0.55)) * log_uniform(rng, 0.004, 0.06)
-        else:
-            relief = fractal(rng, 256, rng.uniform(0.65, 1)) * log_uniform(rng, 0.001, 0.01)
-        infrared = rng.uniform(1, 1.08) if overcast else rng.uniform(0.88, 0.99)
-        spectrum = np.array([0.96, 0.93, 1, 0.96 * infrared]) * rng.uniform(0.7, 1.05)
-        bands = torch.tensor(spectrum).float()[:, None, None] * (1 + relief)
-        labels, radiometry = (
-            torch.full((256, 256), int(overcast), dtype=torch.uint8),
-            Radiometry.of(bands.flatten(1), 1),
-        )
-        scenes.append(LabelledScene(bands, labels, radiometry, (1, 0), weight=0.04, synthetic_clouds=0))
-    return scenes
+    for _ in range(50):
+        relief = fractal(rng, 256, rng.uniform(0.33, 0.52)) * log_uniform(rng, 0.005, 0.06)
+        spectrum = rng.uniform([1, 0.96, 0.99, 1], [1, 0.99, 1.06, 1.09])
+        scenes.append((spectrum, relief, CLOUD))
+        relief = fractal(rng, 256, rng.uniform(0.62, 1.1)) * log_uniform(rng, 0.001, 0.015)
+        spectrum = rng.uniform([1, 0.92, 1, 0.85], [1, 1, 1.1, 1.04])
+        scenes.append((spectrum, relief, CLEAR))
+    return [
+        made_up(torch.tensor(spectrum * rng.uniform(0.65, 1)).float()[:, None, None] * (1 + relief), label, 0.035, 0)
+        for spectrum, relief, label in scenes
+    ]
+
+
+def made_up(reflectance: torch.Tensor, label: int, weight: float, synthetic_clouds: float) -> LabelledScene:
+    labels = torch.full(reflectance.shape[1:], label, dtype=torch.uint8)
+    radiometry = Radiometry.of(reflectance.flatten(1), 1)
+    return LabelledScene(reflectance, labels, radiometry, (1, 0), weight=weight, synthetic_clouds=synthetic_clouds)
+
+
+def real_clouds(scenes: list[LabelledScene]) -> list[torch.Tensor]:
+    """The opacity of the clouds in cloudy scenes whose ground is dark and even in blue, to paste onto other ground."""
+    opacities = []
+    for scene in scenes:
+        (gain, offset), cloud = scene.calibration or (1, 0), (scene.labels == CLOUD).float()
+        blue = scene.bands[2] * gain + offset
+        ground = blue[scene.labels == CLEAR]
+        if 0.15 < cloud.mean() < 0.95 and ground.quantile(0.9) < 0.14:
+            opacities.append(((blue - ground.median()) / 0.6).clamp(0, 1) * (3 * box_mean(cloud, 15)).clamp_max(1))
+    return opacities
 
 
 def split() -> tuple[list[LabelledScene], list[LabelledScene]]:
@@ -89,7 +109,6 @@ if __name__ == "__main__":
     network.start_from_resnet18(load_file(hf_hub_download(ENCODER, "model.safetensors")))
     description = {"data": "SPARCS, L8 Biome, On Cloud N, ukis-csmask, 38-Cloud, UC Merced", "score": "cloud IoU"}
     clear = towns()
-    lesson = CloudLesson(
-        network, training + clear + whiteouts(), held_out, side=192, batch=10, towns=[town.bands for town in clear]
-    )
+    scenes, decoys = training + clear + seas() + whiteouts(), [town.bands for town in clear]
+    lesson = CloudLesson(network, scenes, held_out, 192, 10, decoys, real_clouds(training))
     cook(lesson, network, 105, 3e-3, description)

@@ -2,10 +2,9 @@
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from ...core.filters import box_mean, gaussian_blur, guided_fit
+from ...core.filters import box_mean, gaussian_blur, guided_fit, local_maximum
 from ...core.learning.patches import fractal, log_uniform, random_turn, random_window, resize
 from ...core.photos.correction import MAX_HAZE, brightness, detail_fit
 from ...core.photos.lesson import Pair
@@ -22,7 +21,7 @@ def retouch(photo: Tensor, shade: Tensor | float = 1.0, haze: float = 0.0, land:
     `shade` is light to leave out. Under `haze`, from 0 to 1, the sun casts weaker shadows and texture needs more help.
     Where `land` is 0 there is water, which is not shadow.
     """
-    sample = photo[:, ::2, ::2].flatten(1)
+    sample = photo[:, ::3, ::3].flatten(1)
     veil = (0.8 * sample.amin(0).quantile(0.01) - 0.03).clamp(0, 0.1)
     clear = ((photo - veil) / (1 - veil / 0.85))[None]
     grey = brightness(clear)
@@ -35,7 +34,7 @@ def retouch(photo: Tensor, shade: Tensor | float = 1.0, haze: float = 0.0, land:
     blue = (smooth[:, 2:] - smooth[:, :2].mean(1, keepdim=True)) / light
     bluer = blue - blue[lit].mean()
     green = (smooth[:, 1:2] - smooth[:, ::2].amax(1, keepdim=True)) / light
-    rough = -F.max_pool2d(-box_mean((grey - box_mean(grey, 3)).abs() / light, 3), 3, 1, 1)
+    rough = -local_maximum(-box_mean((grey - box_mean(grey, 3)).abs() / light, 3), 3)
     slope, offset = guided_fit(grey, grey, 5, 0.004)
     depth = ((slope * grey + offset + 0.04) / (0.85 * level + 0.04)).clamp(0.05, 1)
     signs = (
@@ -45,7 +44,7 @@ def retouch(photo: Tensor, shade: Tensor | float = 1.0, haze: float = 0.0, land:
         (0.055 - rough) / 0.01,
     )
     likely = torch.stack(signs).sigmoid().prod(0)
-    wide = F.max_pool2d(-F.max_pool2d(-likely, 3, 1, 1), 7, 1, 3)
+    wide = local_maximum(-local_maximum(-likely, 3), 7)
     lift = (1 / depth - 1).clamp_max(2) * gaussian_blur(wide, 1) * (1 - haze) * land
 
     slope, offset = detail_fit(grey)
@@ -79,14 +78,14 @@ def with_plain_ground(rng: np.random.Generator, ground: Tensor) -> tuple[Tensor,
     """Water or sand over some or all of the frame. Without them, anything smooth would pass for haze."""
     region = (fractal(rng, SIDE, 0.45, 2) > rng.uniform(-1, 0.7)) | (rng.random() < 0.5)
     covered, ripples = gaussian_blur(region.float(), 0.8), fractal(rng, SIDE, rng.uniform(0.4, 0.85))
-    if rng.random() < 0.7:
+    if rng.random() < 0.6:
         green = rng.uniform(0.12, 0.45)
         colour, land = [green * rng.uniform(0.45, 0.85), green, green + rng.uniform(-0.04, 0.24)], 1 - covered
     else:
-        red = rng.uniform(0.6, 0.88)
+        red = rng.uniform(0.62, 0.92)
         colour, land = [red, red * rng.uniform(0.82, 0.95), red * rng.uniform(0.62, 0.82)], torch.ones(1)
         ripples = ripples + (ground.mean(0) - ground.mean()) / (ground.std() + 0.01)
-    plain = torch.tensor(colour).float()[:, None, None] + log_uniform(rng, 0.005, 0.04) * ripples
+    plain = torch.tensor(colour).float()[:, None, None] + log_uniform(rng, 0.001, 0.05) * ripples
     return torch.lerp(ground, plain.clamp(0, 1), covered), land
 
 
@@ -104,37 +103,52 @@ def haze_depth(rng: np.random.Generator) -> Tensor:
     return depth.clamp_min(0)
 
 
-def make_pair(rng: np.random.Generator, photo: Tensor) -> Pair:
+def random_ground(rng: np.random.Generator, photo: Tensor) -> Tensor:
+    """Part of a photo, in other colours and another exposure: the few training flights are mostly green."""
     cut = int(min(photo.shape[1:]) * (rng.uniform(0.3, 1) if photo.shape[1] > 300 else rng.uniform(0.7, 1)))
     rows, columns = random_window(rng, photo.shape, cut)
     ground = random_turn(rng, resize(photo[:, rows, columns], (SIDE, SIDE)) / 255)
-    # Other ground: the few training flights are mostly green.
     grey = ground.mean(0)
-    if rng.random() < 0.25:
+    if rng.random() < 0.3:
         ground = torch.stack([ground[:2].amax(0) * 1.08, ground[:2].mean(0), ground[2]])
-    ground = (grey + (ground - grey) * rng.uniform(0.5, 1.05)) * (1 + WARM * rng.normal(0, 0.02))
-    ground = ground.mean() + (ground - ground.mean()) * rng.uniform(0.95, 1.25)
+    ground = (grey + (ground - grey) * rng.uniform(0.35, 1.05)) * (1 + WARM * rng.normal(0, 0.02))
+    ground = ground.mean() + (ground - ground.mean()) * rng.uniform(0.85, 1.2)
     exposure = max(1, 0.35 / ground.mean().item()) if rng.random() < 0.7 else 1
-    ground = (ground * exposure * log_uniform(rng, 0.7, 1.15)).clamp(0, 1)
+    return (ground * exposure * log_uniform(rng, 0.75, 1.2)).clamp(0, 1)
 
-    land = torch.ones(1)
-    if plain := rng.random() < 0.16:
+
+def hazed(rng: np.random.Generator, original: Tensor, target: Tensor, depth: Tensor) -> Pair:
+    # A camera exposes for the haze, so airlight is not always bright. Cloud is grey and clean air blue.
+    blue = rng.normal(0, 0.008) if rng.random() < 0.45 else rng.uniform(0, 0.18)
+    air = rng.uniform(0.48, 0.9) * (1 - WARM * blue)
+    original = torch.lerp(air.expand_as(original), original, (-depth).exp())
+    target = torch.lerp(soft_white(air, 1.2).expand_as(target), target, (MAX_HAZE - depth).clamp_max(0).exp())
+    if blue > 0.04 and rng.random() < 0.5:  # without direct sun the light is blue too
+        original = original * (1 - WARM * rng.uniform(0, 0.08))
+    if air.mean() < 0.75 and rng.random() < 0.3:  # sky, which is brighter than the haze near the ground
+        skyline = rng.uniform(0.08, 0.35) + rng.uniform(0.02, 0.12) * fractal(rng, SIDE, rng.uniform(0.5, 0.9))
+        above = gaussian_blur((torch.linspace(0, 1, SIDE)[:, None] < skyline).float(), 0.8)
+        sky = (rng.uniform(0.78, 0.95) * (1 - WARM * 0.5 * blue)).clamp_max(1).expand_as(original)
+        original, target = torch.lerp(original, sky, above), torch.lerp(target, sky, above)
+    return original, target
+
+
+def make_pair(rng: np.random.Generator, photo: Tensor) -> Pair:
+    ground, land = random_ground(rng, photo), torch.ones(1)
+    if plain := rng.random() < 0.18:
         ground, land = with_plain_ground(rng, ground)
     original, shade = ground, torch.ones(1)
     if not plain and rng.random() < 0.35:
         mask, light = cast_shadows(rng), rng.uniform(0.33, 0.6) * (1 - WARM * rng.uniform(0.05, 0.22))
         original, shade = ground * (1 - mask * (1 - light)), 1 - 0.08 * mask
-    depth = haze_depth(rng) if rng.random() < 0.55 else None
+    depth = haze_depth(rng) if rng.random() < 0.58 else None
     target = retouch(ground, shade, 0 if depth is None else min(1, depth.median().item() / 0.5), land)
     if depth is not None:
-        # A camera exposes for the haze, so airlight is not always bright. Cloud is grey and clean air blue.
-        air = rng.uniform(0.5, 0.92) * (
-            1 - WARM * (rng.normal(0, 0.008) if rng.random() < 0.5 else rng.uniform(0, 0.16))
-        )
-        original = torch.lerp(air.expand_as(ground), original, (-depth).exp())
-        target = torch.lerp(soft_white(air, 1.2).expand_as(ground), target, (MAX_HAZE - depth).clamp_max(0).exp())
+        original, target = hazed(rng, original, target, depth)
     if rng.random() < 0.15:
         original = original * (1 + WARM * rng.normal(0, 0.025))
-    both = torch.cat([original.clamp(0, 1), target])
+    # A retoucher leaves alone a frame with nothing in it to bring out, such as one of calm water.
+    worth = float(np.interp(ground.std((1, 2)).mean(), (0.005, 0.02), (0, 1)))
+    both = torch.cat([original, torch.lerp(original, target, worth)]).clamp(0, 1)
     both = random_turn(rng, both) if rng.random() < 0.4 else both
     return both[:3], both[3:]

@@ -1,0 +1,98 @@
+"""Other weather and other ground, simulated on reflectance as (red, green, blue[, near infrared], rows, columns)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..filters import box_mean, gaussian_blur
+from ..learning.patches import fractal, log_uniform, per_band, random_turn, random_window, resize
+from .network import CLEAR, CLOUD, SHADOW
+from .sensors import PATH_RADIANCE
+
+UNLABELLED = 255
+SHADOW_REACH = 48  # pixels; a field of opacity is this much larger than the tile
+VISIBLE_OPACITY = 0.11  # about where the people who labelled the training scenes drew their outlines
+
+
+def cumulus(rng: np.random.Generator, side: int) -> Tensor:
+    """Opacity."""
+    shape = fractal(rng, side + SHADOW_REACH, rng.uniform(0.4, 0.68), int(rng.choice([2, 3, 4, 6, 10])))
+    return 1 - (-(shape - rng.uniform(-0.9, 1.3)).clamp_min(0) * log_uniform(rng, 0.8, 6)).exp()
+
+
+def veil(rng: np.random.Generator, side: int, faintest: float, real: Sequence[Tensor]) -> Tensor:
+    """The opacity of haze or cirrus, perhaps with puffs in it. `real` holds opacities taken from real clouds."""
+    side += SHADOW_REACH
+    shape = fractal(rng, side, rng.uniform(0.35, 0.65), int(rng.choice([2, 2, 3, 4, 6])))
+    if rng.random() < 0.4:  # combed out by the wind
+        shape = random_turn(rng, resize(shape[None, :, : int(side / rng.uniform(1.5, 4))], (side, side))[0])
+    depth = (shape - rng.uniform(-3, 0.4)).clamp_min(0) * faintest * log_uniform(rng, 0.7, 5)
+    if real and rng.random() < 0.65:
+        source = real[int(rng.integers(len(real)))]
+        window = random_window(rng, source.shape, min(*source.shape, int(side / log_uniform(rng, 0.7, 3))))
+        texture = random_turn(rng, resize(source[window][None], (side, side))[0])
+        depth = depth * rng.uniform(0, 1) + texture * log_uniform(rng, 0.2, 1.5)
+    return 1 - (-depth).exp()
+
+
+def faintest_in_picture(image: Tensor) -> float:
+    """A display stretch makes a far thinner veil plain to see, if the ground is dark."""
+    return float((0.3 * image[2].mean()).clamp(0.03, VISIBLE_OPACITY))
+
+
+def add_clouds(
+    rng: np.random.Generator, image: Tensor, labels: Tensor, opacity: Tensor, faintest: float = VISIBLE_OPACITY
+) -> tuple[Tensor, Tensor]:
+    """Paste clouds and their shadows. Opacity over `faintest` is labelled cloud."""
+    side = len(labels)
+    top, left, down, across = rng.integers(0, SHADOW_REACH, 4)
+    cover, shade = opacity[top : top + side, left : left + side], opacity[down : down + side, across : across + side]
+    if rng.random() < 0.75:
+        air = PATH_RADIANCE[: len(image)].minimum(image)
+        image = air + (image - air) * (1 - shade * rng.uniform(0.55, 0.85))
+        labels = torch.where((labels == CLEAR) & (shade > 0.25), torch.where(shade > 0.45, SHADOW, UNLABELLED), labels)
+    # Billows are lit from one side.
+    billows = fractal(rng, side, rng.uniform(0.5, 0.75), 4, side // 2)
+    relief = torch.gradient(billows, dim=int(rng.integers(2)))[0]
+    light = 1 + rng.uniform(0.02, 0.12) * billows + rng.uniform(0, 0.08) * cover * relief / relief.std()
+    albedo = max(rng.uniform(0.35, 0.85), 1.4 * float(image[:3].mean()))
+    image = image + cover * (albedo * light * per_band(rng, len(image), 0.97, 1.03) - image)
+    doubtful = (cover > 0.45 * faintest) & (labels != CLOUD)
+    return image, torch.where(cover > faintest, CLOUD, torch.where(doubtful, UNLABELLED, labels)).to(torch.uint8)
+
+
+def without_fringes(image: Tensor, labels: Tensor) -> Tensor:
+    """Labels without the bright "clear" ground beside clouds, which a display stretch would show to be veiled."""
+    clear, blue = labels == CLEAR, box_mean(image[2], 5)
+    if not clear.any():
+        return labels
+    beside_cloud = box_mean(box_mean((labels == CLOUD).float(), 17), 17) > 0.02
+    return labels.masked_fill(clear & beside_cloud & (blue > blue[clear][::7].quantile(0.25) + 0.015), UNLABELLED)
+
+
+def other_ground(rng: np.random.Generator, image: Tensor) -> Tensor:
+    """Cloud-free ground in other colours."""
+    air = PATH_RADIANCE[: len(image)].minimum(image)
+    return air * rng.uniform(0.8, 1.3) + (image - air) * per_band(rng, len(image), 0.65, 1.35)
+
+
+def water(rng: np.random.Generator, side: int) -> Tensor:
+    """Four bands of a lake or sea, clear or silty."""
+    colour = torch.tensor([0.01, 0.02, 0.02, 0.01])[:, None, None] * per_band(rng, 4, 0.5, 1.5)
+    silt = colour * log_uniform(rng, 0.3, 2.5) * (rng.uniform(0, 0.15) * fractal(rng, side, 0.5)).exp()
+    return (PATH_RADIANCE + silt) * (1 + rng.uniform(0.002, 0.015) * fractal(rng, side, 0.9))
+
+
+def add_decoy(rng: np.random.Generator, image: Tensor, labels: Tensor, town: Tensor) -> Tensor:
+    """Paste onto clear ground a town, which is bright like cloud, or a lake, which is dark like shadow."""
+    side = len(labels)
+    if rng.random() < 0.6:
+        decoy = town[(slice(None), *random_window(rng, town.shape, side))] * rng.uniform(0.8, 1.4)
+    else:
+        decoy = water(rng, side)
+    region = (fractal(rng, side, rng.uniform(0.4, 0.65)) > rng.uniform(0.2, 1.5)) & (
+        box_mean((labels != CLEAR).float(), 9) == 0
+    )
+    return torch.lerp(image, decoy[: len(image)], gaussian_blur(region.float(), 0.6))
