@@ -39,7 +39,7 @@ class About:
     title: str
     summary: str
     tags: str
-    figures: dict[str, str] = field(default_factory=dict)  # the job's numbers, by their names in upper case
+    figures: dict[str, str] = field(default_factory=dict)  # the job's numbers, by their keys
 
 
 class Tool(QgsProcessingAlgorithm):
@@ -92,7 +92,7 @@ class Tool(QgsProcessingAlgorithm):
         for parameter in self._parameters:
             self.addParameter(parameter.definition)
         for name, label in self.about().figures.items():
-            self.addOutput(QgsProcessingOutputNumber(name, label))
+            self.addOutput(QgsProcessingOutputNumber(name.upper(), label))
 
     def prepareAlgorithm(self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: Any) -> bool:
         """Layers are read here, on QGIS's main thread. Errors wait, since QGIS would drop their message here."""

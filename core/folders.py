@@ -25,7 +25,11 @@ def all_files(folder: str | Path) -> list[Path]:
 def images_in(folder: str | Path, suffixes: Collection[str] = RASTER_SUFFIXES) -> list[Path]:
     images = [path for path in all_files(folder) if path.suffix.lower() in suffixes]
     if not images:
-        raise UserError(
-            tr("{folder} holds no images; choose a folder with {kinds} files.", folder=folder, kinds=" ".join(suffixes))
-        )
+        raise no_images(folder, suffixes)
     return images
+
+
+def no_images(folder: str | Path, suffixes: Collection[str]) -> UserError:
+    return UserError(
+        tr("{folder} holds no images; choose a folder with {kinds} files.", folder=folder, kinds=" ".join(suffixes))
+    )

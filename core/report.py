@@ -5,7 +5,7 @@ import contextlib
 import csv
 import io
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -68,9 +68,11 @@ class Report:
         path.write_text("\n".join(self._parts), "utf-8", "replace")
 
 
-def figures_report(title: str, subject: str, figures: Iterable[tuple[str, object]], feedback: Feedback) -> Report:
+def figures_report(
+    title: str, subject: str, names: dict[str, str], figures: Mapping[str, object], feedback: Feedback
+) -> Report:
     """Log the figures that have a value, and start a report with them."""
-    report, rows = Report(title), [(name, value) for name, value in figures if value is not None]
+    report, rows = Report(title), [(names[key], value) for key, value in figures.items() if value is not None]
     for name, value in rows:
         feedback.info(f"{name}: {shown(value)}")
     report.table([subject, ""], rows)

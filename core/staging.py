@@ -11,8 +11,9 @@ from .feedback import Feedback
 from .language import tr
 
 SCRATCH_PREFIX = ".clearscene-"
-# What GDAL and QGIS keep beside a raster. After it is replaced these would describe the old one.
-STALE_SIDECARS = (".aux.xml", ".ovr", ".msk")
+# What GDAL, QGIS and SQLite keep beside a file. After it is replaced these would describe the old one.
+STALE_SIDECARS = (".aux.xml", ".ovr", ".msk", "-wal", "-shm")
+STALE_SHAPEFILE_PARTS = (".qix", ".sbn", ".sbx", ".prj")
 PathLike = str | Path
 
 
@@ -66,6 +67,8 @@ def _publish(scratch: Path, final: Path) -> None:
         (scratch / final.name).replace(final)
         for suffix in STALE_SIDECARS:
             Path(f"{final}{suffix}").unlink(missing_ok=True)
+        for suffix in STALE_SHAPEFILE_PARTS if final.suffix.lower() == ".shp" else ():
+            final.with_suffix(suffix).unlink(missing_ok=True)
         for sidecar in scratch.iterdir():
             target = final.with_name(sidecar.name)
             # scene.qml may be the style of scene.jp2, when the new file is scene.tif.

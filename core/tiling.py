@@ -77,6 +77,10 @@ def sample_windows(width: int, height: int, side: int, count: int) -> list[Windo
     ]
 
 
+def evenly(items: Sequence[Item], most: int) -> list[Item]:
+    return list(items[:: -(-len(items) // max(1, most))]) if items else []
+
+
 def pipeline(
     items: Sequence[Item],
     read: Callable[[Item], Data],

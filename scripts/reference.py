@@ -33,7 +33,9 @@ def reference() -> str:
         if parameters := tool.parameterDefinitions():
             lines += ["| Parameter | Default | Meaning |", "|---|---|---|", *map(_row, parameters), ""]
         if figures := tool.about().figures:
-            lines.append("Numbers: " + ", ".join(f"`{name}` ({label})" for name, label in figures.items()) + ".\n")
+            lines.append(
+                "Numbers: " + ", ".join(f"`{name.upper()}` ({label})" for name, label in figures.items()) + ".\n"
+            )
     return "\n".join(lines)
 
 

@@ -1,4 +1,5 @@
 from ...core import defaults
+from ...core.figures import accuracy_names, quality_names
 from ...core.language import tr
 from .. import parameters as p
 from ..tool import About, Tool
@@ -56,13 +57,7 @@ class ImageQuality(Tool):
             tr("Image quality"),
             tr("Measures how close an image is to a clean reference, and how much speckle is left in it."),
             tr("quality, psnr, ssim, enl, ratio, assess"),
-            {
-                "PSNR": tr("PSNR, dB"),
-                "SSIM": "SSIM",
-                "ENL": tr("Equivalent number of looks"),
-                "RATIO_MEAN": tr("Mean of the ratio"),
-                "RATIO_ENL": tr("ENL of the ratio"),
-            },
+            quality_names(),
         )
 
     def parameters(self) -> list[p.Parameter]:
@@ -98,16 +93,7 @@ class MaskAccuracy(Tool):
             tr("Mask accuracy"),
             tr("Scores a cloud mask or change map against a reference raster or polygons."),
             tr("accuracy, confusion matrix, kappa, iou, assess, validate"),
-            {
-                "ACCURACY": tr("Overall accuracy"),
-                "PRECISION": tr("Precision"),
-                "RECALL": tr("Recall"),
-                "IOU": "IoU",
-                "KAPPA": "Kappa",
-                "COMMISSION": tr("Commission error"),
-                "OMISSION": tr("Omission error"),
-                "OUTLINE_DISTANCE": tr("Mean outline distance, pixels"),
-            },
+            accuracy_names(),
         )
 
     def parameters(self) -> list[p.Parameter]:

@@ -49,9 +49,9 @@ class DetectChange(Tool):
             tr("Maps what changed between two dates. With land-cover samples it also tells what changed into what."),
             tr("change, difference, land cover, transition, fuzzy, multitemporal"),
             {
-                "CHANGED_AREA": tr("Changed, hectares"),
-                "CHANGED_PERCENT": tr("Changed, %"),
-                "THRESHOLD_USED": tr("Threshold"),
+                "changed_area": tr("Changed, hectares"),
+                "changed_percent": tr("Changed, %"),
+                "threshold_used": tr("Threshold"),
             },
         )
 
@@ -132,7 +132,7 @@ class FuzzyClassify(Tool):
             tr("Fuzzy classification"),
             tr("Groups one image's pixels into fuzzy clusters and, with samples, into land covers."),
             tr("classify, cluster, fuzzy, c-means, land cover"),
-            {"CLASSES": tr("Classes")},
+            {"classes": tr("Classes")},
         )
 
     def parameters(self) -> list[p.Parameter]:

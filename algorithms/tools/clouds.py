@@ -26,7 +26,7 @@ def _mask() -> p.Parameter:
 
 
 def _cover() -> dict[str, str]:
-    return {"CLOUD_COVER": tr("Cloud, %"), "SHADOW_COVER": tr("Shadow, %")}
+    return {"cloud_cover": tr("Cloud, %"), "shadow_cover": tr("Shadow, %")}
 
 
 class DetectClouds(Tool):
@@ -109,7 +109,7 @@ class ScreenClouds(Tool):
             tr("Screen scenes for cloud"),
             tr("Grades every scene in a folder by its cloud cover. Unreadable scenes are listed, and the rest go on."),
             tr("cloud, cover, archive, folder, footprint, quality"),
-            {"SCENES": tr("Scenes"), "USABLE": tr("Usable"), "FAILED": tr("Failed")},
+            {"scenes": tr("Scenes"), "usable": tr("Usable"), "failed": tr("Failed")},
         )
 
     def parameters(self) -> list[p.Parameter]:

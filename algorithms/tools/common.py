@@ -116,7 +116,7 @@ def training() -> list[Parameter]:
 
 def training_figures() -> dict[str, str]:
     return {
-        "SCORE_BEFORE": tr("Validation score before"),
-        "SCORE": tr("Best validation score"),
-        "STEPS_DONE": tr("Steps"),
+        "score_before": tr("Validation score before"),
+        "score": tr("Best validation score"),
+        "steps_done": tr("Steps"),
     }

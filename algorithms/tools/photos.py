@@ -1,4 +1,5 @@
 from ...core import defaults
+from ...core.figures import loss_names
 from ...core.language import tr
 from .. import parameters as p
 from ..tool import About, Tool
@@ -48,7 +49,7 @@ class EnhanceFlight(Tool):
             tr("Enhance flight"),
             tr("Enhances all photos in a folder tree to one look, keeping names and metadata for photogrammetry."),
             tr("photo, flight, folder, haze, drone, oblique, photogrammetry"),
-            {"ENHANCED": tr("Enhanced"), "RESUMED": tr("Done by an earlier run"), "FAILED": tr("Failed")},
+            {"enhanced": tr("Enhanced"), "resumed": tr("Done by an earlier run"), "failed": tr("Failed")},
         )
 
     def parameters(self) -> list[p.Parameter]:
@@ -71,16 +72,10 @@ class TrainEnhancer(Tool):
             tr("Train photo enhancer"),
             tr("Learns your own look from original photos and their retouched versions. The score is PSNR."),
             tr("photo, train, model, gan, retouch, deep learning"),
-            common.training_figures() | {"FOOLED": tr("Discriminator fooled, %")},
+            common.training_figures() | {"fooled": tr("Discriminator fooled, %")},
         )
 
     def parameters(self) -> list[p.Parameter]:
-        losses = {
-            "colour": tr("Colour loss"),
-            "texture": tr("Texture loss"),
-            "content": tr("Content loss"),
-            "variation": tr("Total-variation loss"),
-        }
         weight = tr("Its weight in the total loss.")
         return [
             p.folder("ORIGINALS", tr("Folder of original photos"), tr("Twenty or more varied photos work best.")),
@@ -98,7 +93,7 @@ class TrainEnhancer(Tool):
                 ),
                 *(
                     p.number(f"{key.upper()}_WEIGHT", label, weight, defaults.LOSS_WEIGHT[key])
-                    for key, label in losses.items()
+                    for key, label in loss_names().items()
                 ),
                 p.number(
                     "NOISE",

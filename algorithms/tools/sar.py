@@ -13,7 +13,7 @@ class Despeckle(Tool):
             tr("Despeckle radar image"),
             tr("Removes speckle from every band of a SAR image, and keeps mean backscatter, edges and reflectors."),
             tr("sar, radar, speckle, denoise, filter, sentinel-1, lee, frost"),
-            {"LOOKS_USED": tr("Looks"), "CORRELATION_USED": tr("Speckle correlation")},
+            {"looks_used": tr("Looks"), "correlation_used": tr("Speckle correlation")},
         )
 
     def parameters(self) -> list[p.Parameter]:

@@ -67,7 +67,7 @@ class CheckInstallation(Tool):
             tr("Check installation"),
             tr("Lists the Python, packages, device and models that ClearScene uses, with a remedy for each fault."),
             tr("check, diagnose, versions, gpu, help"),
-            {"FAULTS": tr("Faults")},
+            {"faults": tr("Faults")},
         )
 
     def parameters(self) -> list[p.Parameter]:

@@ -9,6 +9,7 @@ from scipy.spatial import cKDTree
 from .. import defaults
 from ..errors import UserError, require_choice
 from ..feedback import SILENT, Feedback
+from ..figures import accuracy_names
 from ..language import tr
 from ..raster.features import Vector, load_features
 from ..raster.masks import DrawnMask, Mask, RasterMask
@@ -71,9 +72,7 @@ def mask_accuracy(
         if not confusion.any():
             raise UserError(tr("The reference labels no valid pixel of {file}; check its CRS.", file=found.raster.name))
         figures = scores(confusion, label) | {"outline_distance": _share(*outline)}
-        summary = figures_report(
-            tr("Mask accuracy"), found.raster.name, zip(_names(), figures.values(), strict=False), feedback
-        )
+        summary = figures_report(tr("Mask accuracy"), found.raster.name, accuracy_names(), figures, feedback)
         classes = [tr("Clear or unchanged"), tr("Cloud or changed"), tr("Cloud shadow")][
             : 3 if confusion[2].any() or confusion[:, 2].any() else 2
         ]
@@ -103,19 +102,6 @@ def scores(confusion: np.ndarray, label: int) -> dict[str, float | None]:
         "commission": _share(false, hit + false),
         "omission": _share(missed, hit + missed),
     }
-
-
-def _names() -> list[str]:
-    return [
-        tr("Overall accuracy"),
-        tr("Precision"),
-        tr("Recall"),
-        "IoU",
-        "Kappa",
-        tr("Commission error"),
-        tr("Omission error"),
-        tr("Mean outline distance, pixels"),
-    ]
 
 
 def _share(part: float, whole: float) -> float | None:

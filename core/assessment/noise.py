@@ -41,6 +41,7 @@ def add_noise(
     defaults.NOISE_CORRELATION.check("CORRELATION", correlation)
     defaults.NOISE_VARIANCE.check("VARIANCE", variance)
     defaults.IMPULSE_PERCENT.check("IMPULSES", impulses)
+    defaults.SEED.check("SEED", seed)
     raster = Raster(input, extent, feedback)
     with Outputs(raster.files, feedback) as outputs:
         path, patches = outputs.stage(output), sample_patches(raster)

@@ -9,6 +9,7 @@ import torch
 from .. import defaults
 from ..errors import UserError, require_range
 from ..feedback import SILENT, Feedback
+from ..figures import quality_names
 from ..filters import box_mean
 from ..language import tr
 from ..raster.align import Aligned, no_overlap
@@ -39,6 +40,7 @@ def image_quality(
     feedback: Feedback = SILENT,
 ) -> dict[str, Any]:
     """PSNR and SSIM cover all bands and need `reference`. ENL and the ratio to the noisy `original` are of one band."""
+    defaults.PEAK.check("PEAK", peak)
     raster, features = Raster(input, extent, feedback), load_features(areas) if areas else None
     clean, noisy = (Raster(source, None, feedback) if source else None for source in (reference, original))
     require_range("BAND", band, 1, min(len(r.bands) for r in (raster, noisy) if r))
@@ -48,20 +50,13 @@ def image_quality(
         # Filtering hides the units, so the noisy image is the better witness.
         units = scene_units(noisy or raster, units, sample_patches(noisy or raster))
         feedback.info(f"{raster.name}: {unit_name(units)}")
-        figures: dict[str, Any] = dict.fromkeys(("psnr", "ssim", "enl", "ratio_mean", "ratio_enl"))
+        figures: dict[str, Any] = dict.fromkeys(quality_names())
         if clean:
             figures |= _against(raster, clean, peak, feedback.part(0, 0.6))
         figures["enl"] = _looks(raster, band, units, features, feedback.part(0.6, 0.8))
         if noisy:
             figures |= _ratio(raster, noisy, band, units, feedback.part(0.8, 1))
-        names = (
-            tr("PSNR, dB"),
-            "SSIM",
-            tr("Equivalent number of looks"),
-            tr("Mean of the ratio"),
-            tr("ENL of the ratio"),
-        )
-        summary = figures_report(tr("Image quality"), raster.name, zip(names, figures.values(), strict=True), feedback)
+        summary = figures_report(tr("Image quality"), raster.name, quality_names(), figures, feedback)
         if page:
             summary.save(page)
     return figures

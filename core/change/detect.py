@@ -65,6 +65,8 @@ def detect_change(
     require_choice("SENSOR", sensor, defaults.SENSORS)
     require_choice("CHAIN", chain, defaults.CHAINS)
     require_choice("THRESHOLD", threshold, defaults.THRESHOLDS)
+    defaults.THRESHOLD_VALUE.check("THRESHOLD_VALUE", threshold_value)
+    defaults.MIN_AREA.check("MIN_AREA", min_area)
     if not samples and (chain == "paper" or after_samples or cover_before or cover_after or from_to or transitions):
         raise UserError(tr("The paper's chain and the land-cover outputs need samples; choose a sample layer."))
     use = "robust with samples" if samples and chain == "robust" else chain
@@ -126,7 +128,7 @@ class Detector:
         feedback: Feedback,
     ) -> None:
         self._pair, self._device, self.cover = pair, device, None
-        sample, self._sample_is_scene = pair.sample(feedback)
+        sample = pair.sample()
         *dates, self._valid = self._tensors(sample)
         self._bands = len(dates[0])
         self._chain = Chain(dates, self._valid, settings, robust, radar, feedback)
@@ -147,7 +149,7 @@ class Detector:
 
     def map(self, products: Products, side: int, feedback: Feedback) -> None:
         grid = self._pair.grid
-        if self._sample_is_scene:
+        if self._pair.sample_is_whole:
             products.write(grid.whole, self._decided(Tile(grid.whole, grid.whole), self._evidence, self._valid))
             return
 

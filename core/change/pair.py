@@ -35,26 +35,18 @@ class Pair:
         )
         return to_intensity(before, self._units[0]), to_intensity(after, self._units[1]), valid & also
 
-    def sample(self, feedback: Feedback) -> tuple[Dates, bool]:
-        """Patches from all over the overlap, joined into one image; and whether that is the whole scene."""
-        shared = self._aligned.shared
-        windows = [
-            w.shifted(shared.left, shared.top) for w in sample_windows(shared.width, shared.height, PATCH, PATCHES)
-        ]
-        patches = self._valid_patches(windows, feedback)
-        if len(windows) > 1 and len(patches) < PATCHES / 10:  # mostly nodata, as after clipping to a corridor
-            patches = self._valid_patches(self.before.valid_windows(PATCH, PATCHES), feedback) or patches
+    def sample(self) -> Dates:
+        """Patches from all over the overlap, joined into one image. A small overlap comes whole."""
+        patches = self.before.sampled(self.read, self._aligned.shared, PATCH, PATCHES)
         if not patches:
             raise no_overlap(self.before, self.after)
         before, after, valid = (joined(parts) for parts in zip(*patches, strict=True))
-        return (before, after, valid), windows == [self.grid.whole]
+        return before, after, valid
 
-    def _valid_patches(self, windows: list[Window], feedback: Feedback) -> list[Dates]:
-        patches = []
-        for window in windows:
-            feedback.check()
-            patches.append(self.read(window))
-        return [patch for patch in patches if patch[2].any()]
+    @property
+    def sample_is_whole(self) -> bool:
+        whole = self.grid.whole
+        return self._aligned.shared == whole and sample_windows(whole.width, whole.height, PATCH, PATCHES) == [whole]
 
 
 def joined(patches: list[np.ndarray] | tuple[np.ndarray, ...]) -> np.ndarray:

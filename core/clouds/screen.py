@@ -115,11 +115,9 @@ def grade_scene(path: Path, area: FeatureList | None, model: PathLike | None, de
 
 def _around(raster: Raster, area: FeatureList) -> Raster:
     """The part of a scene that holds the area, with enough around it for the network to judge by."""
-    windows = Shapes(area, raster.grid).windows if raster.grid.located else []
-    if not windows:
+    if not raster.grid.located or not len(boxes := Shapes(area, raster.grid).boxes):
         raise _outside(raster)
-    corners = np.array([(w.left, w.top, w.left + w.width, w.top + w.height) for w in windows])
-    points = raster.grid.to_map(ring(*(corners.min(0)[:2] - 256), *(corners.max(0)[2:] + 256)))
+    points = raster.grid.to_map(ring(*(boxes.min(0)[:2] - 256), *(boxes.max(0)[2:] + 256)))
     return open_scene(raster.path, {"bounds": (*points.min(0), *points.max(0)), "crs": ""})
 
 

@@ -14,7 +14,7 @@ from ..errors import UserError
 from ..feedback import SILENT, Feedback
 from ..folders import images_in
 from ..language import tr
-from ..learning.job import DATA_BUDGET, Training, evenly, hold_out, starting_network
+from ..learning.job import DATA_BUDGET, Training, hold_out, starting_network
 from ..learning.loop import Schedule
 from ..raster.delivered import open_scene, scenes_among
 from ..raster.features import FeatureList, Vector, load_features
@@ -22,7 +22,7 @@ from ..raster.masks import DrawnMask, Mask, RasterMask
 from ..raster.writer import NO_CLASS
 from ..report import stretched, thumbnail
 from ..staging import PathLike
-from ..tiling import tiles
+from ..tiling import evenly, tiles
 from .lesson import CloudLesson, LabelledScene
 from .network import SHADOW, CloudNet
 from .scene import Scene
@@ -82,8 +82,8 @@ def _pair_up(files: list[Path], mask_files: list[Path], drawn: bool) -> list[tup
     """Each scene that has labels, with its mask raster if it has one."""
     beside = {(p.parent, match[1].lower()): p for p in files if (match := MASK_NAME.fullmatch(p.stem))}
     elsewhere = {(match[1] if (match := MASK_NAME.fullmatch(p.stem)) else p.stem).lower(): p for p in mask_files}
-    pairs = []
-    for path, name in scenes_among([p for p in files if p not in {*beside.values(), *mask_files}]).items():
+    pairs, all_masks = [], {*beside.values(), *mask_files}
+    for path, name in scenes_among([p for p in files if p not in all_masks]).items():
         stem = (path.stem if name == path.name else name).lower()
         mask = beside.get((path.parent, stem)) or elsewhere.get(stem)
         if mask or drawn:

@@ -12,6 +12,7 @@ from .. import defaults
 from ..device import choose_device
 from ..errors import UserError, require_choice
 from ..feedback import Feedback
+from ..figures import loss_names
 from ..language import tr
 from ..report import Report
 from ..staging import Outputs, PathLike
@@ -34,10 +35,6 @@ def hold_out(items: Sequence[T], folder: PathLike) -> tuple[list[T], list[T]]:
     if len(items) < 2:
         raise UserError(tr("{folder} has too little to train on and validate with; add more images.", folder=folder))
     return [item for index, item in enumerate(items) if index % 6 != 1], list(items[1::6])
-
-
-def evenly(items: Sequence[T], most: int) -> list[T]:
-    return list(items[:: -(-len(items) // max(1, most))]) if items else []
 
 
 @dataclass(frozen=True)
@@ -85,10 +82,7 @@ class Training:
 def _report(history: History, score_name: str, samples: Iterable[list[tuple[str, bytes]]]) -> Report:
     names = {
         "loss": tr("Total loss"),
-        "colour": tr("Colour loss"),
-        "texture": tr("Texture loss"),
-        "content": tr("Content loss"),
-        "variation": tr("Total-variation loss"),
+        **loss_names(),
         "discriminator": tr("Discriminator's loss"),
         "fooled": tr("Share of patches that fool the discriminator"),
     }

@@ -14,12 +14,12 @@ from ..cluster import run_many
 from ..device import choose_device
 from ..errors import UserError
 from ..feedback import SILENT, Feedback
-from ..folders import PHOTO_SUFFIXES, all_files, images_in
+from ..folders import PHOTO_SUFFIXES, all_files, no_images
 from ..language import tr
-from ..learning.job import evenly
 from ..learning.model_file import inference_model, load_model, model_path
 from ..report import Report, thumbnail
 from ..staging import SCRATCH_PREFIX, Outputs, PathLike, unwritable
+from ..tiling import evenly
 from .balance import Frame, balanced_looks
 from .correction import Look
 from .enhance import check_settings, enhance_photo
@@ -51,11 +51,12 @@ def enhance_flight(
     source, target = Path(input).resolve(), Path(output).resolve()
     if source.is_relative_to(target):
         raise UserError(tr("{folder} holds the input photos; choose another output folder.", folder=target))
-    images_in(source, PHOTO_SUFFIXES)
     names = [path.relative_to(source) for path in all_files(source) if not path.is_relative_to(target)]
     names = [name for name in names if not name.name.lower().endswith(STALE)]
     # NAME_mask is how Metashape and OpenDroneMap name a photo's mask, which must stay black and white.
     photos = [n for n in names if n.suffix.lower() in PHOTO_SUFFIXES and not n.stem.lower().endswith("_mask")]
+    if not photos:
+        raise no_images(source, PHOTO_SUFFIXES)
     settings = {"haze": haze, "shadows": shadows, "colour": colour, "quality": quality}
     with Outputs([source / name for name in names], feedback) as outputs:
         _claim(target, names, {**settings, "input": str(source), "model": model_path(Generator, model).stat().st_mtime})
@@ -84,7 +85,7 @@ def enhance_flight(
         )
         feedback.info(summary)
         if not good:
-            raise next(iter(failures.values()), UserError(summary))
+            raise next(iter(failures.values()))
         if page:
             _report(source, target, good, failures, summary, feedback).save(page)
     for leftover in list(target.rglob(f"{SCRATCH_PREFIX}*")):  # from workers that were lost

@@ -1,5 +1,6 @@
 """Carrying a photo's EXIF, maker notes, XMP and colour profile into a new file."""
 
+import contextlib
 import io
 import tempfile
 from pathlib import Path
@@ -13,22 +14,32 @@ JPEG_SUFFIXES = (".jpg", ".jpeg")
 _DESCRIPTIVE_TAGS = {270, 271, 272, 274, 282, 283, 296, 305, 306, 315, 33432, ExifTags.IFD.Exif, ExifTags.IFD.GPSInfo}
 # JFIF and Adobe segments describe the old encoding, and MPF points to a preview that is not copied.
 _STALE_SEGMENTS = (b"JFIF", b"JFXX", b"Adobe", b"MPF\0")
+_PNG_HEADER = 33  # bytes, up to the end of the IHDR chunk
 
 Image.MAX_IMAGE_PIXELS = None  # sizes are checked when GDAL opens the file
 
 
 def save_like(image: Image.Image, path: Path, original: str, quality: int) -> None:
     """Save an 8-bit image with the metadata of the `original` file."""
-    try:
-        with Image.open(original) as source:
-            options = _save_options(source, original, path.suffix.lower())
-    except (UnidentifiedImageError, FileNotFoundError):  # a raster that only GDAL reads has none
-        options = {}
+    options = {"quality": quality} if path.suffix.lower() in JPEG_SUFFIXES else {}
+    path.write_bytes(_encoded(image, path.suffix.lower(), original, options))
+
+
+def add_to_png(path: Path, original: str) -> None:
+    """Give a PNG that Pillow cannot write, such as one of 16 bits, the metadata of the `original` file."""
+    carrier, content = _encoded(Image.new("L", (1, 1)), ".png", original, {}), path.read_bytes()
+    chunks = carrier[_PNG_HEADER : carrier.rindex(b"IDAT") - 4]
+    path.write_bytes(content[:_PNG_HEADER] + chunks + content[_PNG_HEADER:])
+
+
+def _encoded(image: Image.Image, suffix: str, original: str, options: dict[str, Any]) -> bytes:
+    # A raster that only GDAL reads has no metadata of this kind.
+    with contextlib.suppress(UnidentifiedImageError, FileNotFoundError), Image.open(original) as source:
+        options = options | _save_options(source, original, suffix)
     image.info = {}
-    options |= {"quality": quality} if path.suffix.lower() in JPEG_SUFFIXES else {}
     encoded = io.BytesIO()  # writing to a file itself, Pillow does not notice a full disk
-    image.save(encoded, Image.registered_extensions()[path.suffix.lower()], **options)
-    path.write_bytes(encoded.getbuffer())
+    image.save(encoded, Image.registered_extensions()[suffix], **options)
+    return encoded.getvalue()
 
 
 def _save_options(source: Image.Image, original: str, suffix: str) -> dict[str, Any]:

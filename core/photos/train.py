@@ -12,11 +12,12 @@ from ..errors import UserError, require_choice
 from ..feedback import SILENT, Feedback
 from ..folders import PHOTO_SUFFIXES, images_in
 from ..language import tr
-from ..learning.job import DATA_BUDGET, Training, evenly, hold_out, starting_network
+from ..learning.job import DATA_BUDGET, Training, hold_out, starting_network
 from ..learning.loop import Schedule
 from ..learning.patches import resize
 from ..report import thumbnail
 from ..staging import PathLike
+from ..tiling import evenly
 from .lesson import EnhancerLesson, Pair, random_crops
 from .losses import VggFeatures, load_vgg
 from .network import Generator
@@ -53,6 +54,9 @@ def train_enhancer(
         "content": content_weight,
         "variation": variation_weight,
     }
+    for name, weight in weights.items():
+        defaults.LOSS_WEIGHT[name].check(f"{name.upper()}_WEIGHT", weight)
+    defaults.TRAINING_NOISE.check("NOISE", noise)
     before, after = (_by_name(folder) for folder in (originals, retouched))
     names = [name for name in before if name in after]
     if not names:

@@ -106,7 +106,7 @@ class Shapes:
         self._store = memory_vectors()
         self._layer = self._store.CreateLayer("shapes")
         self._layer.CreateField(ogr.FieldDefn("code", ogr.OFTInteger))
-        self.windows: list[Window] = []
+        boxes = []
         for (wkt, _), code in zip(source["features"], codes or [1] * len(source["features"]), strict=True):
             geometry = ogr.CreateGeometryFromWkt(wkt).GetLinearGeometry()
             if (
@@ -121,16 +121,12 @@ class Shapes:
                 feature.SetGeometry(geometry)
                 feature.SetField("code", code)
                 self._layer.CreateFeature(feature)
-                self.windows.append(window)
+                boxes.append((window.left, window.top, window.left + window.width, window.top + window.height))
+        self.boxes = np.array(boxes, int).reshape(-1, 4)  # left, top, right and bottom of each shape on the grid
 
     def touches(self, window: Window) -> bool:
-        return any(
-            w.left < window.left + window.width
-            and window.left < w.left + w.width
-            and w.top < window.top + window.height
-            and window.top < w.top + w.height
-            for w in self.windows
-        )
+        (rows, columns), (left, top, right, bottom) = window.slices, self.boxes.T
+        return bool(((left < columns.stop) & (columns.start < right) & (top < rows.stop) & (rows.start < bottom)).any())
 
     def codes(self, window: Window) -> np.ndarray:
         """The code of the shape over each pixel's centre, or 0."""

@@ -1,8 +1,9 @@
 """Reading windows of a raster as values with a validity mask."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from osgeo import gdal, gdal_array
@@ -16,6 +17,7 @@ from .grid import Grid
 from .source import Extent, Source, as_layer, cropped, files_of, open_dataset, unreadable, view
 
 Pixels = tuple[np.ndarray, np.ndarray]  # values and their validity
+Patch = TypeVar("Patch", bound=tuple[np.ndarray, ...])
 FILL_MAGNITUDE = 1e30  # larger values are fill that lost its nodata tag
 
 
@@ -122,9 +124,8 @@ class Raster:
     def read(self, window: Window, bands: Sequence[int] | None = None) -> Pixels:
         """As read_bands, with one mask for the pixels that are valid in every band."""
         values, valid = self.read_bands(window, bands)
-        if (
-            self.nodata == 0 and self.dtype == np.uint8 and len(values) == 3
-        ):  # in pictures one dark band often touches 0
+        # In pictures one dark band often touches 0.
+        if self.nodata == 0 and self.dtype == np.uint8 and len(values) == 3:
             return values, valid.any(0)
         return values, valid.all(0)
 
@@ -163,20 +164,27 @@ class Raster:
 
     def patches(self, side: int, count: int) -> list[Pixels]:
         """Patches from all over the valid part of the scene, as read_bands gives them. A small scene comes whole."""
+        if patches := self.sampled(self.read_bands, self.grid.whole, side, count):
+            return patches
+        raise self.empty()
 
-        def read(window: Window) -> Pixels:
-            self._feedback.check()
-            return self.read_bands(window)
+    def sampled(self, read: Callable[[Window], Patch], area: Window, side: int, count: int) -> list[Patch]:
+        """What `read` gives for windows all over `area`. Its last array is validity; empty patches are left out."""
 
-        windows = sample_windows(self.grid.width, self.grid.height, side, count)
-        patches = [patch for patch in map(read, windows) if patch[1].any()]
+        def valid_patches(windows: list[Window]) -> list[Patch]:
+            patches = []
+            for window in windows:
+                self._feedback.check()
+                patches.append(read(window))
+            return [patch for patch in patches if patch[-1].any()]
+
+        windows = [w.shifted(area.left, area.top) for w in sample_windows(area.width, area.height, side, count)]
+        patches = valid_patches(windows)
         if len(windows) > 1 and len(patches) < count / 6:  # mostly nodata, as after clipping to a corridor
-            patches = [patch for patch in map(read, self.valid_windows(side, count)) if patch[1].any()] or patches
-        if not patches:
-            raise self.empty()
+            return max(valid_patches(self._valid_windows(side, count)), patches, key=len)
         return patches
 
-    def valid_windows(self, side: int, count: int) -> list[Window]:
+    def _valid_windows(self, side: int, count: int) -> list[Window]:
         """Up to `count` windows spread over the valid pixels. It costs a pass over the file."""
         _, valid = self.overview(1024, self.bands[:1])
         corners = np.unique(np.argwhere(valid) * self._step(1024) // side, axis=0) * side

@@ -13,13 +13,13 @@ from ..errors import UserError, require_choice
 from ..feedback import SILENT, Feedback
 from ..folders import images_in
 from ..language import tr
-from ..learning.job import DATA_BUDGET, Training, evenly, hold_out, starting_network
+from ..learning.job import DATA_BUDGET, Training, hold_out, starting_network
 from ..learning.loop import Schedule
 from ..raster.reader import Raster
 from ..report import thumbnail
 from ..sar_units import to_intensity
 from ..staging import PathLike
-from ..tiling import tiles
+from ..tiling import evenly, tiles
 from .lesson import DespeckleLesson
 from .network import Despeckler
 
@@ -44,6 +44,7 @@ def train_despeckler(
     """Speckle is simulated on the images. Returns the validation PSNR before and after."""
     require_choice("RECIPE", recipe, defaults.SAR_RECIPES)
     require_choice("UNITS", units, defaults.CLEAN_UNITS)
+    defaults.STOP_LOSS.check("STOP_LOSS", stop_loss)
     files, network, paper = images_in(input), starting_network(Despeckler, start, model), recipe == "paper"
     if paper:
         schedule = Schedule(minutes, 1e-3, steps, final_rate=1e-4, muon=False, stop_at_loss=stop_loss)

@@ -11,6 +11,7 @@ from qgis import core as q
 from qgis.PyQt.QtCore import QEventLoop
 
 from clearscene import core
+from clearscene.core.errors import UserError
 from helpers import ROOT, features, iou, read, write
 
 IDS = [
@@ -50,6 +51,21 @@ def test_dialogs_and_jobs_have_the_same_parameters_and_defaults(provider):
                 if parameter.definition.type() in ("enum", "number", "boolean"):
                     value = parameter.read(listed, {}, q.QgsProcessingContext())
                     assert value == signature[parameter.name.lower()].default, (listed.job, parameter.name)
+
+
+def test_jobs_check_every_number_themselves(provider, samples, tmp_path):
+    """Models and scripts skip the dialog's checks."""
+    for listed in provider.algorithms():
+        numbers = [p for p in listed.parameters() if p.definition.type() == "number"]
+        for number in numbers:
+            job = getattr(core, listed.job)
+            needed = [name for name, p in inspect.signature(job).parameters.items() if p.default is p.empty]
+            source = samples["photo_1"].parent if listed.job.startswith("train") else samples["before"]
+            paths = {name: tmp_path / "out.tif" if name == "output" else source for name in needed}
+            if listed.job == "train_cloud_model":
+                paths |= {"input": samples["cloudy_before"].parent, "masks": samples["cloudy_before_mask"].parent}
+            with pytest.raises(UserError, match=f"^{number.name} is -7"):
+                job(**paths, **{number.name.lower(): -7})
 
 
 def test_the_reference_page_is_current(provider):

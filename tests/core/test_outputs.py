@@ -12,7 +12,7 @@ from clearscene import core
 from clearscene.core.errors import Cancelled, UserError
 from clearscene.core.feedback import Feedback
 from clearscene.core.report import Report, save_csv
-from helpers import ROOT, read, speckled, write
+from helpers import ROOT, features, read, speckled, write
 
 
 @pytest.fixture
@@ -84,6 +84,19 @@ def test_stale_pyramids_go_but_another_layers_style_stays(radar, tmp_path):
     core.despeckle(radar, tmp_path / "out.tif")
     assert not (tmp_path / "out.tif.ovr").exists()
     assert (tmp_path / "out.qml").read_text() == "the style of out.jp2"
+
+
+def test_a_replaced_shapefile_loses_its_old_index(samples, tmp_path):
+    core.detect_clouds(samples["before"], tmp_path / "a.tif", polygons=tmp_path / "p.shp")
+    gdal.OpenEx(str(tmp_path / "p.shp"), gdal.OF_UPDATE).ExecuteSQL("CREATE SPATIAL INDEX ON p")
+    core.detect_clouds(samples["cloudy_before"], tmp_path / "a.tif", polygons=tmp_path / "p.shp")
+    west_half = (500_000, 1_990_000, 502_560, 2_000_000)
+    found = gdal.VectorTranslate("", str(tmp_path / "p.shp"), format="Memory", spatFilter=west_half)
+    assert (
+        found.GetLayer(0).GetFeatureCount()
+        == sum(shape.GetEnvelope()[0] <= west_half[2] for _, shape in features(tmp_path / "p.shp"))
+        > 0
+    )
 
 
 def test_users_text_stays_text(tmp_path):

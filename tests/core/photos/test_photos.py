@@ -112,6 +112,36 @@ def test_metadata_survives(photo, tmp_path, source, target):
         assert (tmp_path / "out.tif").read_bytes().index(NOTE) == content.index(NOTE)
 
 
+@pytest.mark.parametrize("extra", ["preview", "pyramids", "world file"])
+def test_a_tiff_photo_keeps_its_exif_beside_overviews_or_georeferencing(photo, tmp_path, extra):
+    source, target = camera_file(tmp_path / "in.tif", photo), tmp_path / "out.tif"
+    if extra == "world file":
+        source.with_suffix(".tfw").write_text("2\n0\n0\n-2\n101\n499\n")
+    else:
+        gdal.Open(str(source), gdal.GA_Update if extra == "preview" else gdal.GA_ReadOnly).BuildOverviews(
+            "AVERAGE", [4]
+        )
+    core.enhance_photo(source, target)
+    with Image.open(target) as image:
+        assert image.getexif().get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.MakerNote] == NOTE
+    result = gdal.Open(str(target))
+    assert result.GetGeoTransform() == gdal.Open(str(source)).GetGeoTransform()
+    assert psnr(read(target), photo) < 30
+    assert result.ReadAsArray(buf_xsize=128, buf_ysize=96).mean() == pytest.approx(read(target).mean(), abs=1)
+
+
+def test_a_sixteen_bit_png_keeps_its_metadata(photo, tmp_path):
+    deep, source = write(tmp_path / "deep.tif", photo.astype("u2") * 257, transform=None), tmp_path / "in.png"
+    gdal.Translate(str(source), str(deep)).FlushCache()
+    shallow, content = camera_file(tmp_path / "shallow.png", photo).read_bytes(), source.read_bytes()
+    source.write_bytes(content[:33] + shallow[33 : shallow.index(b"IDAT") - 4] + content[33:])
+    core.enhance_photo(source, tmp_path / "out.png")
+    with Image.open(tmp_path / "out.png") as image:
+        assert image.getexif().get_ifd(ExifTags.IFD.GPSInfo)[ExifTags.GPS.GPSLatitudeRef] == "N"
+        assert image.info["icc_profile"] == PROFILE
+    assert len(np.unique(read(tmp_path / "out.png"))) > 1000
+
+
 def test_a_real_tiff_photo_keeps_its_rtk_data(real_data, tmp_path):
     source = next((real_data / "photo/tuniu/test").glob("*.tif"))
     for name in ("out.tif", "out.jpg"):
