@@ -14,7 +14,7 @@ from ...core.clouds.radiometry import Radiometry
 from ...core.clouds.sensors import PATH_RADIANCE
 from ...core.clouds.weather import water
 from ...core.filters import box_mean
-from ...core.learning.patches import fractal, log_uniform, resize
+from ...core.learning.patches import fractal, log_uniform, noise, resize
 from .common import DATA, cook, picture
 
 ENCODER = "timm/resnet18.a1_in1k"
@@ -62,19 +62,19 @@ def seas() -> list[LabelledScene]:
 
 
 def whiteouts() -> list[LabelledScene]:
-    """Ice sheets and flat overcast. Snow has finer relief, and under a high sun is dark in near infrared."""
+    """Flat overcast, and half as many ice sheets. Snow is grainier, and under a high sun is dark in near infrared."""
     rng, scenes = np.random.default_rng(0), []
-    for _ in range(50):
-        relief = fractal(rng, 256, rng.uniform(0.33, 0.52)) * log_uniform(rng, 0.005, 0.06)
-        spectrum = rng.uniform([1, 0.96, 0.99, 1], [1, 0.99, 1.06, 1.09])
-        scenes.append((spectrum, relief, CLOUD))
-        relief = fractal(rng, 256, rng.uniform(0.62, 1.1)) * log_uniform(rng, 0.001, 0.015)
-        spectrum = rng.uniform([1, 0.92, 1, 0.85], [1, 1, 1.1, 1.04])
-        scenes.append((spectrum, relief, CLEAR))
-    return [
-        made_up(torch.tensor(spectrum * rng.uniform(0.65, 1)).float()[:, None, None] * (1 + relief), label, 0.035, 0)
-        for spectrum, relief, label in scenes
-    ]
+    for label in (CLOUD, CLOUD, CLEAR) * 40:
+        if label == CLOUD:
+            relief = fractal(rng, 256, rng.uniform(0.42, 0.7)) * log_uniform(rng, 0.004, 0.05)
+            spectrum = rng.uniform([1, 0.96, 0.99, 1], [1, 0.99, 1.06, 1.08])
+        else:
+            grain = noise(rng, 256, 256) + rng.uniform(0, 2) * fractal(rng, 256, rng.uniform(0.75, 1.1))
+            relief = grain * log_uniform(rng, 0.001, 0.006)
+            spectrum = rng.uniform([1, 0.92, 1, 0.85], [1, 1, 1.1, 1.02])
+        bands = torch.tensor(spectrum * rng.uniform(0.65, 1)).float()[:, None, None] * (1 + relief)
+        scenes.append(made_up(bands, label, weight=0.035, synthetic_clouds=0))
+    return scenes
 
 
 def made_up(reflectance: torch.Tensor, label: int, weight: float, synthetic_clouds: float) -> LabelledScene:
