@@ -88,7 +88,8 @@ class Generator(Network):
         # Under thick haze the sun casts no shadows.
         lift = lift * (2.5 - 5 * look.depth.mean((2, 3), keepdim=True).detach()).clamp(0, 1)
         details = [plane * look.clarity(strengths) for plane in detail_fit(grey)]
-        return torch.cat([stretch, *details, *guided_fit(grey, lift * strengths.shadows, 3, 3e-4)], 1)
+        # A wide window spreads the lift over ground that is equally dark, so a shadow does not come out in blotches.
+        return torch.cat([stretch, *details, *guided_fit(grey, lift * strengths.shadows, 15, 1e-3)], 1)
 
     def forward(self, photo: Tensor) -> Tensor:
         look = self.look(photo)

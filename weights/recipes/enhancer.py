@@ -31,12 +31,11 @@ def lesson(generator: Generator) -> EnhancerLesson:
 
 
 @torch.no_grad()
-def commit(generator: Generator, sharpen: float = 1.5, bolder: float = 0.1, contrast: float = 1.2) -> None:
+def commit(generator: Generator, sharpen: float = 1.4, contrast: float = 1.2) -> None:
     """A trained network hedges where it is unsure of a shadow. Scaling its last layers makes it commit."""
-    lift, numbers = generator.lift[-1].state_dict(), generator.numbers[-1].state_dict()
-    lift["weight"] *= sharpen
-    lift["bias"].mul_(sharpen).add_(bolder)
-    for tensor in numbers.values():
+    for tensor in generator.lift[-1].parameters():
+        tensor *= sharpen
+    for tensor in generator.numbers[-1].parameters():
         tensor[7] *= contrast
 
 
@@ -44,4 +43,4 @@ if __name__ == "__main__":
     torch.manual_seed(0)
     network = Generator()
     description = {"data": "Pairs made from open aerial photos; content loss from VGG16", "score": "PSNR, dB"}
-    cook(lesson(network), network, 40, 2e-3, description, commit)
+    cook(lesson(network), network, 90, 2e-3, description, commit)

@@ -79,8 +79,8 @@ def with_plain_ground(rng: np.random.Generator, ground: Tensor) -> tuple[Tensor,
     region = (fractal(rng, SIDE, 0.45, 2) > rng.uniform(-1, 0.7)) | (rng.random() < 0.5)
     covered, ripples = gaussian_blur(region.float(), 0.8), fractal(rng, SIDE, rng.uniform(0.4, 0.85))
     if rng.random() < 0.6:
-        green = rng.uniform(0.12, 0.45)
-        colour, land = [green * rng.uniform(0.45, 0.85), green, green + rng.uniform(-0.04, 0.24)], 1 - covered
+        green = rng.uniform(0.1, 0.45)
+        colour, land = [green * rng.uniform(0.45, 0.9), green, green + rng.uniform(-0.04, 0.3)], 1 - covered
     else:
         red = rng.uniform(0.62, 0.92)
         colour, land = [red, red * rng.uniform(0.82, 0.95), red * rng.uniform(0.62, 0.82)], torch.ones(1)
@@ -120,15 +120,16 @@ def random_ground(rng: np.random.Generator, photo: Tensor) -> Tensor:
 def hazed(rng: np.random.Generator, original: Tensor, target: Tensor, depth: Tensor) -> Pair:
     # A camera exposes for the haze, so airlight is not always bright. Cloud is grey and clean air blue.
     blue = rng.normal(0, 0.008) if rng.random() < 0.45 else rng.uniform(0, 0.18)
-    air = rng.uniform(0.48, 0.9) * (1 - WARM * blue)
+    tint = -WARM + torch.tensor([0, rng.uniform(-0.55, 0.2), 0])[:, None, None]  # from violet to cyan
+    air = rng.uniform(*((0.48, 0.75) if rng.random() < 0.5 else (0.68, 0.9))) * (1 + tint * blue)
     original = torch.lerp(air.expand_as(original), original, (-depth).exp())
     target = torch.lerp(soft_white(air, 1.2).expand_as(target), target, (MAX_HAZE - depth).clamp_max(0).exp())
     if blue > 0.04 and rng.random() < 0.5:  # without direct sun the light is blue too
-        original = original * (1 - WARM * rng.uniform(0, 0.08))
+        original = original * (1 + tint * rng.uniform(0, 0.08))
     if air.mean() < 0.75 and rng.random() < 0.3:  # sky, which is brighter than the haze near the ground
         skyline = rng.uniform(0.08, 0.35) + rng.uniform(0.02, 0.12) * fractal(rng, SIDE, rng.uniform(0.5, 0.9))
         above = gaussian_blur((torch.linspace(0, 1, SIDE)[:, None] < skyline).float(), 0.8)
-        sky = (rng.uniform(0.78, 0.95) * (1 - WARM * 0.5 * blue)).clamp_max(1).expand_as(original)
+        sky = (rng.uniform(0.78, 0.95) * (1 + tint * 0.5 * blue)).clamp_max(1).expand_as(original)
         original, target = torch.lerp(original, sky, above), torch.lerp(target, sky, above)
     return original, target
 

@@ -67,6 +67,12 @@ def test_a_shadow_is_lifted_without_a_halo(enhance):
     assert gain[:116].max() < 1.05
 
 
+@pytest.mark.parametrize("colour", [(80, 105, 150), (40, 80, 95)])
+def test_a_frame_of_calm_water_changes_little(enhance, colour):
+    water = (np.array(colour)[:, None, None] + np.random.default_rng(0).normal(0, 0.7, (300, 400))).astype("u1")
+    assert abs(enhance(water).mean((1, 2)) - colour).max() < 12
+
+
 def test_strengths_of_zero_change_nothing(enhance, photo):
     assert (enhance(photo, haze=0, shadows=0, colour=0) == photo).all()
 
