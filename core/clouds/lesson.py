@@ -132,8 +132,7 @@ class CloudLesson:
         clear, cloud, shadow = logits.log_softmax(1).unbind(1)
         # Where nobody labelled shadows, "clear" only means "not cloud".
         clear = torch.where(shadows[:, None, None], clear, torch.logaddexp(clear, shadow))
-        # A missed cloud or shadow spoils more than a little lost ground does.
-        likelihood = clear * (labels == 0) + 1.25 * cloud * (labels == CLOUD) + 1.5 * shadow * (labels == SHADOW)
+        likelihood = clear * (labels == 0) + cloud * (labels == CLOUD) + 1.5 * shadow * (labels == SHADOW)
         return {"loss": -likelihood.sum() / (labels != UNLABELLED).sum().clamp_min(1)}
 
     def predict(self, scene: LabelledScene, device: torch.device) -> Tensor:

@@ -19,16 +19,7 @@ from .common import DATA, cook, picture
 
 ENCODER = "timm/resnet18.a1_in1k"
 CALIBRATION = {"sparcs": (256 * 2e-5, 128 * 2e-5 - 0.1), "cloud38": (2e-5, -0.1)}
-SPARCS_SNOW = 3
 WEIGHT = {"sparcs": 1.0, "l8biome": 0.3, "oncloudn": 1.2, "ukis": 1.5, "cloud38": 0.8}
-
-
-def is_snowy(row: dict[str, str]) -> bool:
-    """Snow is the hardest ground, and few scenes have it."""
-    if row["source"] != "sparcs":
-        return False
-    classes = picture(DATA / "cloud" / row["mask"].replace("_mask", "_classes"))
-    return bool((classes == SPARCS_SNOW).float().mean() > 0.1)
 
 
 def labelled(row: dict[str, str]) -> LabelledScene:
@@ -44,7 +35,7 @@ def labelled(row: dict[str, str]) -> LabelledScene:
         Radiometry.of(bands.flatten(1)[:, ::7].float()),
         CALIBRATION.get(source, (1e-4, 0)),
         shadows_labelled=source == "sparcs" or float(row["shadow_fraction"]) > 0,
-        weight=WEIGHT[source] * (2.2 if is_snowy(row) else 1),
+        weight=WEIGHT[source],
         synthetic_clouds=0.4 if float(row["cloud_fraction"]) < 0.02 else 0.1,
     )
 
@@ -71,21 +62,18 @@ def seas() -> list[LabelledScene]:
 
 
 def whiteouts() -> list[LabelledScene]:
-    """Flat overcast and ice sheets. Snow is grainier than cloud, or under a high sun is darker in near infrared."""
+    """Flat overcast, and half as many ice sheets. Snow is grainier, and under a high sun is dark in near infrared."""
     rng, scenes = np.random.default_rng(0), []
-    for kind in ("overcast", "overcast", "overcast", "grainy snow", "sunlit snow") * 24:
-        if kind == "overcast":
+    for label in (CLOUD, CLOUD, CLEAR) * 40:
+        if label == CLOUD:
             relief = fractal(rng, 256, rng.uniform(0.42, 0.7)) * log_uniform(rng, 0.004, 0.05)
             spectrum = rng.uniform([1, 0.96, 0.99, 1], [1, 0.99, 1.06, 1.08])
-        elif kind == "grainy snow":
+        else:
             grain = noise(rng, 256, 256) + rng.uniform(0, 2) * fractal(rng, 256, rng.uniform(0.75, 1.1))
             relief = grain * log_uniform(rng, 0.001, 0.006)
             spectrum = rng.uniform([1, 0.92, 1, 0.85], [1, 1, 1.1, 1.02])
-        else:
-            relief = fractal(rng, 256, rng.uniform(0.6, 1)) * log_uniform(rng, 0.001, 0.02)
-            spectrum = rng.uniform([1, 0.93, 0.98, 0.85], [1, 1, 1.08, 0.96])
         bands = torch.tensor(spectrum * rng.uniform(0.65, 1)).float()[:, None, None] * (1 + relief)
-        scenes.append(made_up(bands, CLOUD if kind == "overcast" else CLEAR, weight=0.035, synthetic_clouds=0))
+        scenes.append(made_up(bands, label, weight=0.035, synthetic_clouds=0))
     return scenes
 
 
