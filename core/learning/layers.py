@@ -55,8 +55,10 @@ class ConvNorm(nn.Module):
 def for_inference(network: N, device: torch.device) -> N:
     """A copy with batch norm folded, channels last, in the device's fastest number format."""
     fast = copy.deepcopy(network).eval().requires_grad_(False)
+    # In float32 the fused operations are no faster.
+    fuse = device.type == "cpu" and fast_dtype(device) == torch.bfloat16 and hasattr(ONE_DNN, "_convolution_pointwise_")
     for module in list(fast.modules()):
         if isinstance(module, ConvNorm):
             module.fold()
-            module.fused = device.type == "cpu" and hasattr(ONE_DNN, "_convolution_pointwise_")
+            module.fused = fuse
     return fast.to(device, fast_dtype(device), memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -17,7 +17,7 @@ from helpers import ROOT, features, read, speckled, write
 
 @pytest.fixture
 def radar(tmp_path):
-    return write(tmp_path / "in.tif", speckled(np.ones((600, 600)), 4))
+    return write(tmp_path / "in.tif", speckled(np.full((600, 600), 30), 4))
 
 
 def test_cancel_keeps_the_earlier_output(radar, tmp_path):

@@ -34,7 +34,7 @@ def lesson(generator: Generator) -> EnhancerLesson:
 def commit(generator: Generator, sharpen: float = 1.4, contrast: float = 1.2) -> None:
     """A trained network hedges where it is unsure of a shadow. Scaling its last layers makes it commit."""
     for tensor in generator.lift[-1].parameters():
-        tensor *= sharpen
+        tensor.mul_(sharpen)
     for tensor in generator.numbers[-1].parameters():
         tensor[7] *= contrast
 

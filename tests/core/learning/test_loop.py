@@ -57,12 +57,22 @@ def test_orthogonalising_evens_out_singular_values():
     assert 0.6 < values.min() < values.max() < 1.3
 
 
-def test_folding_and_fusing_layers_changes_nothing(monkeypatch):
+def test_folding_batch_norm_changes_nothing(monkeypatch):
     monkeypatch.setenv("CLEARSCENE_FLOAT32", "1")
     network, inputs = load_model(CloudNet), (torch.randn(1, 8, 32, 32), torch.tensor([1]))
     fast = for_inference(network, CPU)
     assert not any(isinstance(module, nn.BatchNorm2d) for module in fast.modules())
     assert torch.allclose(fast(*inputs), network(*inputs), atol=1e-2)
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
+def test_fusing_layers_changes_nothing(monkeypatch):
+    monkeypatch.setenv("CLEARSCENE_FLOAT32", "1")
+    fast, inputs = for_inference(load_model(CloudNet), CPU), (torch.randn(1, 8, 32, 32), torch.tensor([1]))
+    expected = fast(*inputs)
+    for module in fast.modules():
+        module.fused = True
+    assert torch.allclose(fast(*inputs), expected, atol=1e-3)
 
 
 def test_a_saved_model_opens_whole(tmp_path):
