@@ -67,7 +67,7 @@ def sample_data(output: PathLike, *, seed: int = defaults.SEED.default, feedback
 def _partly_cloudy(rng: np.random.Generator, reflectance: torch.Tensor) -> tuple[torch.Tensor, np.ndarray]:
     while True:
         cloudy, labels = add_clouds(rng, reflectance, torch.zeros(SIDE, SIDE, dtype=torch.uint8), cumulus(rng, SIDE))
-        if (labels == 1).float().mean() < 0.2 and (labels == 2).any():
+        if (labels == 1).float().mean() < 0.2 and (labels == 2).float().mean() > 0.04:
             return cloudy, labels.numpy()
 
 
