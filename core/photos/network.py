@@ -4,10 +4,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..filters import box_mean, guided_fit, local_maximum, pad_edges
+from ..filters import box_mean, local_maximum, pad_edges
 from ..learning.layers import Network
 from .correction import MAX_HAZE, Look, Strengths, apply, brightness, detail_fit, without_haze
 from .pixel import MAX_LIFT
+from .shadows import lift_fit
 
 THUMBNAIL = 192
 
@@ -88,8 +89,7 @@ class Generator(Network):
         # Under thick haze the sun casts no shadows.
         lift = lift * (2.5 - 5 * look.depth.mean((2, 3), keepdim=True).detach()).clamp(0, 1)
         details = [plane * look.clarity(strengths) for plane in detail_fit(grey)]
-        # A wide window spreads the lift over ground that is equally dark, so a shadow does not come out in blotches.
-        return torch.cat([stretch, *details, *guided_fit(grey, lift * strengths.shadows, 15, 1e-3)], 1)
+        return torch.cat([stretch, *details, *lift_fit(grey, lift, strengths.shadows)], 1)
 
     def forward(self, photo: Tensor) -> Tensor:
         look = self.look(photo)

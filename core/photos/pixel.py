@@ -11,7 +11,7 @@ Value = Any  # a tensor or a float32
 Colour = tuple[Value, ...]
 # As float32, or numba would compute in float64 at half the speed.
 ZERO, HALF, ONE, THIRD = map(np.float32, (0, 0.5, 1, 1 / 3))
-MAX_LIFT, KNEE, TOE = map(np.float32, (2.2, 0.82, 0.05))
+MAX_LIFT, KNEE, TOE = map(np.float32, (2.65, 0.82, 0.05))
 LIFT_FLOOR = np.float32(0.04)  # gives back what removing haze took from the darkest parts
 LIT_LEVEL, LIT_SLOPE, WHITE_LEVEL, WHITE_SLOPE = map(np.float32, (2 / 3, 2.4, 0.84, 7))
 GREEN_SHARE, SKY_TO_RED = map(np.float32, (0.7, 0.9))
