@@ -9,6 +9,7 @@ from .radiometry import FEATURES, KINDS
 
 STRIDE = 16  # tiles must start on a multiple of this
 CLEAR, CLOUD, SHADOW = range(3)
+UNLABELLED = 255
 
 
 class ResidualBlock(nn.Module):

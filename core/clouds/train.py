@@ -23,7 +23,8 @@ from ..raster.writer import NO_CLASS
 from ..report import stretched, thumbnail
 from ..staging import PathLike
 from ..tiling import evenly, tiles
-from .lesson import CloudLesson, LabelledScene
+from .examples import Examples, LabelledScene
+from .lesson import CloudLesson
 from .network import SHADOW, CloudNet
 from .scene import Scene
 
@@ -70,7 +71,7 @@ def train_cloud_model(
             count = max(1, len(scenes[0]) // 5)
             scenes = [part for part in (scenes[0][:-count], scenes[0][-count:]) if part]
         training, held_out = ([piece for pieces in side for piece in pieces] for side in hold_out(scenes, input))
-        return CloudLesson(network, training, evenly(held_out, 24))
+        return CloudLesson(network, Examples(training), evenly(held_out, 24))
 
     inputs = [*files, *mask_files, model, *(features["files"] if features else [])]
     schedule = Schedule(minutes, 3e-3 if start == "scratch" else 5e-4, steps)

@@ -8,10 +8,9 @@ from torch import Tensor
 
 from ..filters import box_mean, gaussian_blur
 from ..learning.patches import fractal, log_uniform, per_band, random_turn, random_window, resize
-from .network import CLEAR, CLOUD, SHADOW
+from .network import CLEAR, CLOUD, SHADOW, UNLABELLED
 from .sensors import PATH_RADIANCE
 
-UNLABELLED = 255
 SHADOW_REACH = 48  # pixels; a field of opacity is this much larger than the tile
 VISIBLE_OPACITY = 0.11  # about where the people who labelled the training scenes drew their outlines
 
@@ -42,6 +41,11 @@ def faintest_in_picture(image: Tensor) -> float:
     return float((0.3 * image[2].mean()).clamp(0.03, VISIBLE_OPACITY))
 
 
+def _air_light(image: Tensor) -> Tensor:
+    """The part of each pixel that comes from the air, which shade and other ground leave as it is."""
+    return PATH_RADIANCE[: len(image)].minimum(image)
+
+
 def add_clouds(
     rng: np.random.Generator, image: Tensor, labels: Tensor, opacity: Tensor, faintest: float = VISIBLE_OPACITY
 ) -> tuple[Tensor, Tensor]:
@@ -50,7 +54,7 @@ def add_clouds(
     top, left, down, across = rng.integers(0, SHADOW_REACH, 4)
     cover, shade = opacity[top : top + side, left : left + side], opacity[down : down + side, across : across + side]
     if rng.random() < 0.75:
-        air = PATH_RADIANCE[: len(image)].minimum(image)
+        air = _air_light(image)
         image = air + (image - air) * (1 - shade * rng.uniform(0.55, 0.85))
         labels = torch.where((labels == CLEAR) & (shade > 0.25), torch.where(shade > 0.45, SHADOW, UNLABELLED), labels)
     # Billows are lit from one side.
@@ -74,7 +78,7 @@ def without_fringes(image: Tensor, labels: Tensor) -> Tensor:
 
 def other_ground(rng: np.random.Generator, image: Tensor) -> Tensor:
     """Cloud-free ground in other colours."""
-    air = PATH_RADIANCE[: len(image)].minimum(image)
+    air = _air_light(image)
     return air * rng.uniform(0.8, 1.3) + (image - air) * per_band(rng, len(image), 0.65, 1.35)
 
 

@@ -4,8 +4,8 @@ import copy
 from typing import TypeVar
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
-from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from ..device import fast_dtype
 
@@ -32,11 +32,29 @@ class ConvNorm(nn.Module):
     def __init__(self, inputs: int, outputs: int, size: int = 3, stride: int = 1, dilation: int = 1) -> None:
         super().__init__()
         self.conv = nn.Conv2d(inputs, outputs, size, stride, size // 2 * dilation, dilation, bias=False)
-        self.norm: nn.BatchNorm2d | nn.Identity = nn.BatchNorm2d(outputs)
-        self.fused = False
+        self.norm = nn.BatchNorm2d(outputs)
+        self.geometry = ([stride] * 2, [size // 2 * dilation] * 2, [dilation] * 2, 1)  # as conv2d takes it
+        self.folded = self.fused = False
+
+    def kernel(self) -> Tensor:
+        return self.conv.weight
+
+    def gain_and_bias(self) -> tuple[Tensor, Tensor]:
+        """What the norm does to each channel once its statistics are frozen."""
+        gain = self.norm.weight * (self.norm.get_buffer("running_var") + self.norm.eps).rsqrt()
+        return gain, self.norm.bias - gain * self.norm.get_buffer("running_mean")
+
+    def _as_one(self) -> tuple[Tensor, Tensor]:
+        gain, bias = self.gain_and_bias()
+        return self.kernel() * gain[:, None, None, None], bias
 
     def forward(self, planes: Tensor) -> Tensor:
-        return self.norm(self.conv(planes))
+        if self.folded:
+            return self.conv(planes)
+        if self.norm.training:
+            return self.norm(F.conv2d(planes, self.kernel(), None, *self.geometry))
+        kernel, bias = self._as_one()
+        return F.conv2d(planes, kernel, bias, *self.geometry)
 
     def rectified(self, planes: Tensor, plus: Tensor | None = None) -> Tensor:
         """ReLU of this layer's output and `plus`, which may be overwritten. Fused, that is one pass over memory."""
@@ -47,18 +65,21 @@ class ConvNorm(nn.Module):
             return ONE_DNN._convolution_pointwise(planes, *layer, "relu", [], "")
         return ONE_DNN._convolution_pointwise_.binary(plus, planes, *layer, "add", None, "relu", [], "")
 
-    def fold(self) -> None:
-        if isinstance(self.norm, nn.BatchNorm2d):
-            self.conv, self.norm = fuse_conv_bn_eval(self.conv, self.norm), nn.Identity()
+    def fold(self, device: torch.device) -> None:
+        self.conv.weight, self.conv.bias = (nn.Parameter(part, requires_grad=False) for part in self._as_one())
+        self.folded = True
+        # In float32 the fused operations are no faster.
+        self.fused = (
+            device.type == "cpu"
+            and fast_dtype(device) == torch.bfloat16
+            and hasattr(ONE_DNN, "_convolution_pointwise_")
+        )
 
 
 def for_inference(network: N, device: torch.device) -> N:
     """A copy with batch norm folded, channels last, in the device's fastest number format."""
     fast = copy.deepcopy(network).eval().requires_grad_(False)
-    # In float32 the fused operations are no faster.
-    fuse = device.type == "cpu" and fast_dtype(device) == torch.bfloat16 and hasattr(ONE_DNN, "_convolution_pointwise_")
-    for module in list(fast.modules()):
+    for module in fast.modules():
         if isinstance(module, ConvNorm):
-            module.fold()
-            module.fused = fuse
+            module.fold(device)
     return fast.to(device, fast_dtype(device), memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -48,6 +48,7 @@ class Schedule:
     muon: bool = True
     stop_at_loss: float = -np.inf
     seed: int = 0
+    frozen_from: float = np.inf  # the share after which batch norms keep their statistics, as they will in use
     choose_from: float = 0.0  # the share of the run before which a lucky validation score cannot win
 
     def fraction(self, step: int, seconds: float) -> float:
@@ -81,6 +82,9 @@ class _Run:
     def step(self, fraction: float) -> dict[str, Tensor]:
         rng = np.random.default_rng([self.schedule.seed, self.history.step])
         self.learner.train().zero_grad()
+        for module in self.learner.modules():
+            if isinstance(module, nn.BatchNorm2d) and fraction >= self.schedule.frozen_from:
+                module.eval()
         losses = self.lesson.losses(rng, self.device)
         losses["loss"].backward()
         if nn.utils.clip_grad_norm_(self.learner.parameters(), 1.0).isfinite():

@@ -8,7 +8,8 @@ from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from tifffile import imread
 
-from ...core.clouds.lesson import CloudLesson, LabelledScene
+from ...core.clouds.examples import Examples, LabelledScene
+from ...core.clouds.lesson import CloudLesson
 from ...core.clouds.network import CLEAR, CLOUD, CloudNet
 from ...core.clouds.radiometry import Radiometry
 from ...core.clouds.sensors import PATH_RADIANCE
@@ -110,5 +111,5 @@ if __name__ == "__main__":
     description = {"data": "SPARCS, L8 Biome, On Cloud N, ukis-csmask, 38-Cloud, UC Merced", "score": "cloud IoU"}
     clear = towns()
     scenes, decoys = training + clear + seas() + whiteouts(), [town.bands for town in clear]
-    lesson = CloudLesson(network, scenes, held_out, 192, 10, decoys, real_clouds(training))
+    lesson = CloudLesson(network, Examples(scenes, 256, 8, decoys, real_clouds(training)), held_out)
     cook(lesson, network, 180, 3e-3, description)

@@ -1,4 +1,4 @@
-"""What the three recipes share."""
+"""What the recipes share."""
 
 import argparse
 import os
@@ -37,19 +37,17 @@ def cook(
     parser.add_argument("--output", type=Path, default=SHIPPED / f"{network.kind}.safetensors")
     parser.add_argument("--rate", type=float, default=rate)
     parser.add_argument("--model", type=Path, help="go on from these weights")
+    parser.add_argument("--seed", type=int, default=0, help="give each stage its own, or it repeats the same batches")
     options = parser.parse_args()
     if options.model:
         network.load_state_dict(load_model(type(network), options.model).state_dict())
     checkpoint = ROOT / "build" / f"{options.output.stem}.checkpoint"
     checkpoint.parent.mkdir(exist_ok=True)
     feedback = Feedback(info=lambda text: print(text, flush=True))
-    history = train(
-        lesson,
-        Schedule(options.minutes, options.rate, seed=int(bool(options.model)), choose_from=0.94),
-        choose_device("auto"),
-        feedback,
-        checkpoint,
+    schedule = Schedule(
+        options.minutes, options.rate, seed=options.seed, frozen_from=0 if options.model else 0.6, choose_from=0.94
     )
+    history = train(lesson, schedule, choose_device("auto"), feedback, checkpoint)
     if finish:
         finish(network)
     save_model(network, options.output, {**description, "steps": history.step, "validation": history.best_score})

@@ -9,7 +9,7 @@ from clearscene.core.clouds.network import CloudNet
 from clearscene.core.device import CPU
 from clearscene.core.errors import Cancelled, UserError
 from clearscene.core.feedback import Feedback
-from clearscene.core.learning.layers import for_inference
+from clearscene.core.learning.layers import ConvNorm, for_inference
 from clearscene.core.learning.loop import Schedule, train
 from clearscene.core.learning.model_file import SHIPPED, load_model, save_model
 from clearscene.core.learning.muon import orthogonalise
@@ -61,7 +61,7 @@ def test_folding_batch_norm_changes_nothing(monkeypatch):
     monkeypatch.setenv("CLEARSCENE_FLOAT32", "1")
     network, inputs = load_model(CloudNet), (torch.randn(1, 8, 32, 32), torch.tensor([1]))
     fast = for_inference(network, CPU)
-    assert not any(isinstance(module, nn.BatchNorm2d) for module in fast.modules())
+    assert fast.stem.folded
     assert torch.allclose(fast(*inputs), network(*inputs), atol=1e-2)
 
 
@@ -112,4 +112,26 @@ def test_a_format_1_file_still_opens_and_works():
         torch.arange(1.0, 65).view(1, 1, 8, 8),
     )
     found = network(image, torch.ones_like(image), torch.tensor(1.0), torch.tensor(0.3))
-    assert found[0, 0, 3, 2:5].tolist() == pytest.approx([38.059, 32.739, 51.771], rel=1e-3)
+    assert found[0, 0, 3, 2:5].tolist() == pytest.approx([38.883, 33.022, 50.461], rel=1e-3)
+
+
+@pytest.mark.parametrize(("frozen_from", "batches"), [(0, 0), (0.5, 10), (2, 20)])
+def test_norms_stop_counting_batches_once_frozen(frozen_from, batches):
+    class Normed:
+        learner = ConvNorm(1, 1)
+
+        def losses(self, rng, device):
+            return {"loss": (self.learner(torch.rand(2, 1, 4, 4)) - 3).square().mean()}
+
+        def score(self, device):
+            return 0
+
+    train(Normed(), Schedule(1, 0.1, 20, frozen_from=frozen_from), CPU)
+    assert Normed.learner.norm.num_batches_tracked == batches
+    assert Normed.learner.norm.bias > 0.3
+
+
+def test_a_frozen_norm_acts_as_torch_s_own():
+    layer, planes = ConvNorm(3, 5, 5, 2), torch.randn(2, 3, 9, 9)
+    layer(planes * 3 + 1)
+    assert torch.allclose(layer.eval()(planes), layer.norm(layer.conv(planes)), atol=1e-5)
