@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import shutil
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -27,9 +28,11 @@ def save_like(image: Image.Image, path: Path, original: str, quality: int) -> No
 
 def add_to_png(path: Path, original: str) -> None:
     """Give a PNG that Pillow cannot write, such as one of 16 bits, the metadata of the `original` file."""
-    carrier, content = _encoded(Image.new("L", (1, 1)), ".png", original, {}), path.read_bytes()
-    chunks = carrier[_PNG_HEADER : carrier.rindex(b"IDAT") - 4]
-    path.write_bytes(content[:_PNG_HEADER] + chunks + content[_PNG_HEADER:])
+    carrier, bare = _encoded(Image.new("L", (1, 1)), ".png", original, {}), path.replace(path.with_suffix(".bare"))
+    with bare.open("rb") as source, path.open("wb") as target:
+        target.write(source.read(_PNG_HEADER) + carrier[_PNG_HEADER : carrier.rindex(b"IDAT") - 4])
+        shutil.copyfileobj(source, target)
+    bare.unlink()
 
 
 def _encoded(image: Image.Image, suffix: str, original: str, options: dict[str, Any]) -> bytes:

@@ -104,4 +104,7 @@ def _save_mosaic(picture: Picture, enhanced: Tiles, path: Path, feedback: Feedba
             if raster.has_mask:
                 writer.write_mask(window, raster.mask(window))
     if png_photo:
-        add_to_png(path, raster.path)
+        try:
+            add_to_png(path, raster.path)
+        except OSError as error:
+            raise unwritable(path, error) from error
