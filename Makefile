@@ -51,8 +51,8 @@ gui: profile ## Open QGIS with the plugin, in a profile of its own
 bench: profile $(ENV)/.bench ## Reproduce docs/benchmarks.md; TOPICS="sar clouds" picks some
 	QGIS_CUSTOM_CONFIG_PATH=$(CURDIR)/$(PROFILE) $(HEADLESS) python tests/benchmarks/run.py $(TOPICS)
 
-weights: env ## Train the three shipped models on the data in CLEARSCENE_DATA
-	for recipe in despeckler clouds enhancer; do $(RUN) python bootstrap.py weights.recipes.$$recipe $(RECIPE_FLAGS) || exit 1; done
+weights: env ## Train the shipped models on the data in CLEARSCENE_DATA
+	for recipe in despeckler clouds outlines enhancer; do $(RUN) python bootstrap.py weights.recipes.$$recipe $(RECIPE_FLAGS) || exit 1; done
 
 i18n: env ## Bring the translations up to date with the source, and compile them
 	$(RUN) pybabel -q extract -k tr --no-location --omit-header -o build/clearscene.pot plugin.py algorithms core

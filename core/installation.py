@@ -53,6 +53,7 @@ def _device_and_weights() -> list[tuple[str, str, str]]:
     import torch
 
     from .clouds.network import CloudNet
+    from .clouds.outlines import OutlinePrior
     from .device import choose_device, fast_dtype
     from .errors import UserError
     from .learning.model_file import load_model
@@ -65,7 +66,7 @@ def _device_and_weights() -> list[tuple[str, str, str]]:
         "{name}, {format}, {cores} cores", name=name, format=str(fast_dtype(device))[6:], cores=torch.get_num_threads()
     )
     rows = [(tr("Device"), found, "")]
-    for kind in (Despeckler, CloudNet, Generator):
+    for kind in (Despeckler, CloudNet, OutlinePrior, Generator):
         try:
             load_model(kind)
             rows.append((f"{kind.kind}.safetensors", tr("ready"), ""))

@@ -9,9 +9,11 @@ import torch
 
 from ..core.change import fuzzy
 from ..core.change.chain import Chain
-from ..core.clouds.lesson import CloudLesson, LabelledScene
-from ..core.clouds.masker import cloud_probabilities
+from ..core.clouds.examples import Examples, LabelledScene
+from ..core.clouds.lesson import CloudLesson
+from ..core.clouds.masker import cloud_probabilities, refined_probabilities
 from ..core.clouds.network import CloudNet
+from ..core.clouds.outlines import OutlinePrior
 from ..core.clouds.radiometry import Radiometry
 from ..core.clouds.weather import add_clouds, cumulus
 from ..core.defaults import BETA, VARIANTS
@@ -39,7 +41,8 @@ def methods(side: int) -> dict[str, Case]:
     decibels, dates = lands[0].backscatter(rng).astype(np.float32), [land.reflectance(rng) for land in lands]
     valid = np.ones((side, side), bool)
     valid[:9, :40] = False
-    cloudy, _ = add_clouds(rng, dates[0], torch.zeros(side, side, dtype=torch.uint8), cumulus(rng, side))
+    cloudy, labels = add_clouds(rng, dates[0], torch.zeros(side, side, dtype=torch.uint8), cumulus(rng, side))
+    radiometry = Radiometry.of(cloudy.flatten(1))
     photo = lands[0].photo((side, side), 0).transpose(2, 0, 1)
 
     def despeckle(device: torch.device) -> np.ndarray:
@@ -48,11 +51,12 @@ def methods(side: int) -> dict[str, Case]:
 
     def clouds(device: torch.device) -> np.ndarray:
         network, mask = inference_model(CloudNet, None, device), torch.from_numpy(valid).to(device)
-        return (
-            cloud_probabilities(network, cloudy.to(device), mask, Radiometry.of(cloudy.flatten(1)), BETA.default)
-            .cpu()
-            .numpy()
-        )
+        return cloud_probabilities(network, cloudy.to(device), mask, radiometry, BETA.default).cpu().numpy()
+
+    def refine(device: torch.device) -> np.ndarray:
+        given, bands, mask = (tensor.to(device) for tensor in (labels, cloudy, torch.from_numpy(valid)))
+        prior = inference_model(OutlinePrior, None, device)
+        return refined_probabilities(prior, given, bands, mask, radiometry, BETA.default).cpu().numpy()
 
     def change(variant: str) -> Case:
         def run(device: torch.device) -> np.ndarray:
@@ -66,7 +70,8 @@ def methods(side: int) -> dict[str, Case]:
         plan = Plan(inference_model(Generator, None, device), photo[:, ::2, ::2] / np.float32(255), 2, Strengths())
         return plan.enhance(photo, Window(0, 0, side, side), 255).astype(float)
 
-    return {"despeckle": despeckle, "clouds": clouds, "enhance": enhance} | {f"change {v}": change(v) for v in VARIANTS}
+    cases: dict[str, Case] = {"despeckle": despeckle, "clouds": clouds, "refine": refine, "enhance": enhance}
+    return cases | {f"change {v}": change(v) for v in VARIANTS}
 
 
 def trainers(steps: int) -> dict[str, Case]:
@@ -87,7 +92,7 @@ def trainers(steps: int) -> dict[str, Case]:
 
     return {
         "train despeckler": case(lambda: DespeckleLesson(load_model(Despeckler), [image[0]], [image[1]])),
-        "train clouds": case(lambda: CloudLesson(load_model(CloudNet), [scene], [scene])),
+        "train clouds": case(lambda: CloudLesson(load_model(CloudNet), Examples([scene]), [scene])),
         "train enhancer": case(
             lambda: EnhancerLesson(load_model(Generator), random_crops(pairs), pairs, VggFeatures("vgg16"))
         ),

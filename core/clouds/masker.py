@@ -3,9 +3,10 @@
 import torch
 from torch import Tensor
 
-from ..filters import pad_to_multiple
+from ..filters import local_maximum, pad_to_multiple
 from . import markov
-from .network import STRIDE, CloudNet
+from .network import STRIDE, UNLABELLED, CloudNet
+from .outlines import REACH, OutlinePrior, class_planes
 from .radiometry import Radiometry
 
 HALO = 64
@@ -20,7 +21,18 @@ def cloud_probabilities(
     logits = network(features[None], torch.tensor([radiometry.kind], device=bands.device))[0, :, :rows, :columns]
     if beta is None:
         return logits.softmax(0)
-    return markov.refine(logits, radiometry.brightness(bands), valid, beta, markov.NETWORK)
+    return markov.refine(logits, radiometry.brightness(bands), valid, beta)
+
+
+def refined_probabilities(
+    prior: OutlinePrior, labels: Tensor, bands: Tensor, valid: Tensor, radiometry: Radiometry, beta: float
+) -> Tensor:
+    """The same, from a hard mask whose outlines may be some pixels out."""
+    labels = labels.masked_fill(~valid, UNLABELLED)
+    logits = prior(radiometry.features(bands, valid)[None], labels[None])[0]
+    # Outlines move, but no class appears where the mask had none of it near by.
+    near = local_maximum(class_planes(labels).byte(), 2 * REACH + 1)
+    return markov.refine(logits.masked_fill_(near == 0, -1e4), radiometry.brightness(bands), valid, beta)
 
 
 def most_likely(probabilities: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ from .. import defaults
 from ..device import choose_device, within_memory
 from ..feedback import SILENT, Feedback
 from ..language import tr
+from ..learning.model_file import inference_model
 from ..raster.align import no_overlap
 from ..raster.delivered import open_scene
 from ..raster.masks import RasterMask
@@ -16,7 +17,8 @@ from ..raster.source import Extent, Source
 from ..raster.writer import NO_CLASS, RasterWriter
 from ..staging import Outputs, PathLike
 from ..tiling import Tile, pipeline, tiles
-from . import markov
+from .masker import refined_probabilities
+from .outlines import HALO, OutlinePrior
 from .scene import MaskTile, Scene, class_counts, cover_figures, mask_legend, mask_tile
 
 TILE = 512
@@ -48,13 +50,14 @@ def refine_mask(
             return values, valid & (codes != NO_CLASS), codes
 
         def run(where: torch.device, side: int) -> np.ndarray:
+            prior = inference_model(OutlinePrior, None, where)
+
             def compute(tile: Tile, data: tuple[np.ndarray, np.ndarray, np.ndarray]) -> MaskTile:
                 values, valid, codes = (torch.from_numpy(array).to(where) for array in data)
-                brightness = scene.radiometry.brightness(values)
-                shares = markov.refine(markov.mask_logits(codes, valid), brightness, valid, beta, markov.ANY_MASK)
+                shares = refined_probabilities(prior, codes, values, valid, scene.radiometry, beta)
                 return mask_tile(tile.core, tile.trim(shares), tile.trim(data[1]))
 
-            counts, work = np.zeros(3, np.int64), tiles(raster.grid.width, raster.grid.height, side, markov.HALO)
+            counts, work = np.zeros(3, np.int64), tiles(raster.grid.width, raster.grid.height, side, HALO)
             with RasterWriter.classes(
                 path, raster.grid, tr("Cloud mask"), mask_legend(), feedback.part(0.95, 1)
             ) as writer:

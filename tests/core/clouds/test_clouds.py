@@ -110,6 +110,41 @@ def test_refining_mends_a_coarse_mask_in_any_coding(samples, truth, tmp_path):
         core.refine_mask(samples["cloudy_before"], mask, tmp_path / "out.tif")
 
 
+@pytest.fixture
+def refine(tmp_path):
+    def run(pixels, mask):
+        source = write(tmp_path / "in.tif", pixels, nodata=0)
+        core.refine_mask(source, write(tmp_path / "mask.tif", mask.astype("u1"), nodata=255), tmp_path / "out.tif")
+        return read(tmp_path / "out.tif")
+
+    return run
+
+
+def test_refining_keeps_a_good_mask_and_its_shadows(refine, scene, truth):
+    found = refine(scene, truth)
+    assert iou(found, truth) > 0.95
+    assert iou(found - 1, np.where(truth == 255, 255, truth == 2)) > 0.9
+
+
+def test_refining_adds_no_cloud_or_shadow_that_the_mask_left_out(refine, scene, truth):
+    half = (truth == 1) & (np.arange(512) < 256)
+    found = refine(scene, half)
+    assert (truth[:, 272:] == 1).any()
+    assert not (found[:, 272:] == 1).any()
+    assert not (found == 2).any()
+
+
+def test_refining_shows_neither_tiles_nor_what_nodata_hides(refine, scene, truth, monkeypatch):
+    mask = np.roll(truth == 1, 3, 0).astype("u1")
+    scene[:, 200:230] = 0
+    expected = refine(scene, mask)
+    assert ((expected == 255) == (scene[0] == 0)).all()
+    mask[200:230] ^= 1
+    assert (refine(scene, mask) == expected).all()
+    monkeypatch.setattr(importlib.import_module("clearscene.core.clouds.refine"), "TILE", 128)
+    assert np.mean(refine(scene, mask) == expected) > 0.9998
+
+
 def test_screening_grades_lists_and_goes_on(samples, scene, truth, tmp_path):
     folder = tmp_path / "scenes"
     for code, band in zip("2345", scene, strict=True):

@@ -1,0 +1,40 @@
+"""The Markov field's prior for a hard mask, whose outlines may be several pixels out."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from ..filters import pad_to_multiple
+from ..learning.layers import ConvNorm, Network
+from .network import CLEAR, CLOUD, SHADOW, ResidualBlock
+from .radiometry import FEATURES
+
+STRIDE = 4  # tiles must start on a multiple of this
+HALO = 48  # for the prior and the field together
+REACH = 16  # pixels; the furthest an outline may move
+
+
+def class_planes(labels: Tensor) -> Tensor:
+    return torch.stack([labels == label for label in (CLEAR, CLOUD, SHADOW)], -3)
+
+
+class OutlinePrior(Network):
+    """A small U-Net that sees about 30 pixels around each one."""
+
+    kind = "outlines"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.config = {}
+        self.stem, self.down = ConvNorm(FEATURES + 3, 32, 5, 2), ConvNorm(32, 48, 3, 2)
+        self.fine, self.merge = ResidualBlock(32, 32), ResidualBlock(32, 32)
+        self.coarse = nn.Sequential(ResidualBlock(48, 48), ResidualBlock(48, 48))
+        self.up, self.head = nn.Conv2d(48, 32, 1), nn.Conv2d(32, 3 * 4, 3, padding=1)
+
+    def forward(self, features: Tensor, labels: Tensor) -> Tensor:
+        """Class logits. Other labels than the three classes look like the padding beyond the image's edge."""
+        planes = self.prepared(pad_to_multiple(torch.cat([features, class_planes(labels)], 1), STRIDE))
+        fine = self.fine(self.stem.rectified(planes))
+        coarse = F.interpolate(self.up(self.coarse(self.down.rectified(fine))), scale_factor=2)
+        logits = F.pixel_shuffle(self.head(self.merge(coarse.add_(fine))).float().contiguous(), 2)
+        return logits[..., : labels.shape[1], : labels.shape[2]]
