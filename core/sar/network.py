@@ -1,11 +1,14 @@
 """SAR-DSCN: pixel unshuffle, five skip blocks, pixel shuffle; it predicts the speckle, which is subtracted."""
 
+from typing import cast
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..filters import block_mean, box_mean, enlarge, pad_to_multiple
-from ..learning.layers import ConvNorm, Network
+from ..learning.byte_layers import ByteConv
+from ..learning.layers import Network
 
 CELL = 8  # the local level is found on a grid of this many pixels; tiles must start on it
 HALO = 24
@@ -13,10 +16,10 @@ FLOOR = 0.25  # keeps the logarithm tame at pixels near zero
 
 
 class SkipBlock(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, inner: int) -> None:
         super().__init__()
-        self.first, self.second = ConvNorm(width, width), ConvNorm(width, width)
-        nn.init.constant_(self.second.norm.weight, 0.2)  # type: ignore[arg-type]
+        self.first, self.second = ByteConv(width, inner), ByteConv(inner, width)
+        nn.init.constant_(self.second.norm.weight, 0.2)
 
     def forward(self, planes: Tensor) -> Tensor:
         return self.second.rectified(self.first.rectified(planes), planes)
@@ -25,11 +28,11 @@ class SkipBlock(nn.Module):
 class Despeckler(Network):
     kind = "despeckler"
 
-    def __init__(self, width: int = 48) -> None:
+    def __init__(self, width: int = 48, inner: int = 64) -> None:
         super().__init__()
-        self.config = {"width": width}
+        self.config = {"width": width, "inner": inner}
         self.head = nn.Conv2d(12, width, 3, padding=1)
-        self.blocks = nn.Sequential(*(SkipBlock(width) for _ in range(5)))
+        self.blocks = nn.Sequential(*(SkipBlock(width, inner) for _ in range(5)))
         self.tail = nn.Conv2d(width, 4, 3, padding=1)
         nn.init.normal_(self.tail.weight, std=1e-3)
 
@@ -42,8 +45,10 @@ class Despeckler(Network):
         seen = (amplitude / level + FLOOR).log() * valid
         # Nodata looks like the zero padding beyond the image's edge, so it cannot bleed.
         planes = [seen * 2, valid * looks.rsqrt().view(-1, 1, 1, 1), valid * correlation.view(-1, 1, 1, 1)]
-        hidden = self.head(self.prepared(F.pixel_unshuffle(torch.cat(planes, 1), 2))).relu_()
-        speckle = F.pixel_shuffle(self.tail(self.blocks(hidden)).float().contiguous(), 2)
+        hidden = self.head(self.prepared(F.pixel_unshuffle(torch.cat(planes, 1), 2)))
+        layer = cast(SkipBlock, self.blocks[0]).first  # all the blocks' layers take and give planes alike
+        hidden = layer.leaving(self.blocks(layer.entering(hidden)))
+        speckle = F.pixel_shuffle(self.tail(hidden).float().contiguous(), 2)
         clean = (seen - speckle).exp() - FLOOR
         positive = 0.5 * (clean + (clean.square() + 4e-4).sqrt())
         return (positive * level).square()[..., :rows, :columns]

@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 from functools import partial
+from unittest import mock
 
 import bm3d
 import numpy as np
@@ -19,6 +20,10 @@ from clearscene.core.sar.network import Despeckler
 from helpers import enl, psnr, read, speckled, write
 
 LOOKS, SIDE = (1, 2, 4, 8), 4000
+LESSER_PROCESSORS = {
+    "without bfloat16": {},
+    "with AVX2 only": {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"},
+}
 
 
 def log_bm3d(intensity, looks):
@@ -52,10 +57,10 @@ def timings(scratch):
         name: tool_seconds("despeckle", METHOD=n, **files) / megapixels
         for n, name in enumerate(("ClearScene", "Lee", "Frost"))
     }
-    os.environ["CLEARSCENE_FLOAT32"] = "1"
-    restart_workers()
-    times["ClearScene without bfloat16"] = tool_seconds("despeckle", 2, **files) / megapixels
-    del os.environ["CLEARSCENE_FLOAT32"]
+    for name, variables in LESSER_PROCESSORS.items():
+        with mock.patch.dict(os.environ, variables, CLEARSCENE_FLOAT32="1"):
+            restart_workers()
+            times[f"ClearScene {name}"] = tool_seconds("despeckle", 2, **files) / megapixels
     restart_workers()
     if otb := shutil.which("otbcli_Despeckle"):
         command = [otb, "-in", source, "-out", scratch / "otb.tif", "-filter", "lee", "-filter.lee.rad", "3"]
@@ -67,7 +72,8 @@ def timings(scratch):
     times["SAR-CNN's architecture, float32"] = seconds(lambda: network(patch)) * 4
     times["log-BM3D"] = seconds(lambda: log_bm3d(scene[:250, :250], 5), 1) * 16
     ours = inference_model(Despeckler, None, CPU)
-    half, full = (seconds(partial(ours.blocks, ours.prepared(torch.rand(1, 48, n, n))), 9) for n in (128, 256))
+    planes = (ours.blocks[0].first.entering(ours.prepared(torch.rand(1, 48, n, n))) for n in (128, 256))
+    half, full = (seconds(partial(ours.blocks, given), 9) for given in planes)
     return times, full / half
 
 
