@@ -16,7 +16,7 @@ from .network import Despeckler
 PAPER_LOOKS = (1, 2, 4, 8)
 LOOKS = (1, 1, 1, 1, 2, 3, 4, 4, 4, 4, 4, 5, 6, 8, 12, 16)
 VALIDATION_SPECKLE = ((1, 0.0), (4, 0.0), (1, 0.33), (5, 0.7))
-SSIM_WEIGHT = 0.08
+SSIM_WEIGHT = 0.16
 
 
 @dataclass(frozen=True)
