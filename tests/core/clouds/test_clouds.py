@@ -191,10 +191,11 @@ def test_training_from_polygons_on_one_scene(samples, truth, tmp_path):
 
 @pytest.mark.parametrize("name", ["pan", "bgrn"])
 def test_a_real_landsat_7_scene_with_gaps(real_data, tmp_path, name):
-    """Its brightest pixels are all cumulus."""
+    """Its brightest pixels are all cumulus. With the cirrus, USGS's quality band marks 44 % as cloud."""
     source = real_data / f"cloud/unlabelled/LE07_007059_20161209_{name}.tif"
     cover = core.detect_clouds(source, tmp_path / "out.tif")["cloud_cover"]
     band, mask = read(source) if name == "pan" else read(source)[0], read(tmp_path / "out.tif")
     assert np.mean(mask[(band > np.quantile(band, 0.98)) & (mask != 255)] == 1) > 0.95
     assert (mask[band == 0] == 255).all()
-    assert cover < 40
+    quality = read(real_data / "cloud/unlabelled/LE07_007059_20161209_pixel_qa.tif")
+    assert cover < 100 * np.mean(quality[quality > 1] & 32 > 0) + 5
