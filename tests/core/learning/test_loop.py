@@ -61,7 +61,7 @@ def test_folding_batch_norm_changes_nothing(monkeypatch):
     monkeypatch.setenv("CLEARSCENE_FLOAT32", "1")
     network, inputs = load_model(CloudNet), (torch.randn(1, 8, 32, 32), torch.tensor([1]))
     fast = for_inference(network, CPU)
-    assert fast.stem.folded
+    assert {module.folded for module in fast.modules() if isinstance(module, ConvNorm)} == {True}
     assert torch.allclose(fast(*inputs), network(*inputs), atol=1e-2)
 
 
