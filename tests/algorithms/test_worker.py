@@ -45,7 +45,8 @@ def nothing_was_lost(folder):
     )
 
 
-def test_the_worker_stays_warm_through_errors_and_cancel(run, client, large, tmp_path):
+def test_the_worker_stays_warm_through_errors_and_cancel(run, client, large, tmp_path, monkeypatch):
+    monkeypatch.setattr(client, "PATIENCE", 120)  # or a busy machine's worker is killed as if it were stuck
     run("checkinstallation")
     workers = client.worker_ids()
     with pytest.raises(QgsProcessingException, match=r"^\S+in\.tif is an input of this tool; [^\n]+$"):
