@@ -15,9 +15,9 @@ STEP = 1 / 32  # a power of two, so that bfloat16 holds every level exactly
 ONE_DNN = torch.ops.onednn  # the integer operations that torch.compile emits
 
 
-def on_levels(planes: Tensor) -> Tensor:
-    """ReLU, capped and rounded to a byte's 256 levels, in place. The gradient ignores the rounding."""
-    planes = F.hardtanh(planes, 0, 255 * STEP, inplace=not planes.requires_grad)
+def on_levels(planes: Tensor, zero: int = 0) -> Tensor:
+    """Clipped and rounded to a byte's 256 levels, in place. The gradient ignores the rounding."""
+    planes = F.hardtanh(planes, -zero * STEP, (255 - zero) * STEP, inplace=not planes.requires_grad)
     planes.detach().div_(STEP).round_().mul_(STEP)
     return planes
 
@@ -26,6 +26,17 @@ class ByteConv(ConvNorm):
     """Takes and gives planes on those levels: as bytes once it is packed, else as floats."""
 
     packed: Tensor | None = None
+
+    def __init__(self, inputs: int, outputs: int, zero: int = 0, normalised: bool = True) -> None:
+        """`zero` levels of the input are negative. Unless `normalised`, the norm is only a gain and a bias."""
+        super().__init__(inputs, outputs)
+        self.zero, self.normalised = zero, normalised
+        self.train()
+
+    def train(self, mode: bool = True) -> "ByteConv":
+        super().train(mode)
+        self.norm.train(mode and self.normalised)
+        return self
 
     def _levels(self) -> tuple[Tensor, Tensor]:
         """The kernel as whole numbers, and each output channel's step."""
@@ -47,23 +58,31 @@ class ByteConv(ConvNorm):
         # Plain attributes, so that they stay float32 when the network changes its number format.
         self.steps, self.offsets = (steps.flatten() * gain.abs()).clamp_min(1e-20), bias
         levels = (levels * gain.sign()[:, None, None, None]).to(torch.int8).contiguous()
-        self.packed = ONE_DNN.qconv_prepack(levels, self.steps, STEP, 0, *self.geometry, None)
+        self.packed = ONE_DNN.qconv_prepack(levels, self.steps, STEP, self.zero, *self.geometry, None)
 
     def entering(self, planes: Tensor) -> Tensor:
-        """Another layer's output, which is overwritten, as this one takes it."""
-        return on_levels(planes) if self.packed is None else planes.div_(STEP).clamp_(0, 255).round_().byte()
+        """Float planes, which are overwritten, as this layer takes them."""
+        if self.packed is None:
+            return on_levels(planes, self.zero).to(self.conv.weight.dtype)
+        return planes.div_(STEP).round_().add_(self.zero).clamp_(0, 255).byte()
 
-    def leaving(self, planes: Tensor) -> Tensor:
-        return planes if self.packed is None else planes.to(self.conv.weight.dtype).mul_(STEP)
+    def _operands(self, planes: Tensor) -> tuple[object, ...]:
+        return planes, STEP, self.zero, self.packed, self.steps, torch.zeros_like(self.steps, dtype=torch.long)
 
     def rectified(self, planes: Tensor, plus: Tensor | None = None) -> Tensor:
         if self.packed is None:
             return on_levels(self(planes) if plus is None else self(planes).add_(plus))
-        given = (planes, STEP, 0, self.packed, self.steps, torch.zeros_like(self.steps, dtype=torch.long))
-        layer = (self.offsets, *self.geometry, STEP, 0, None)
+        given, layer = self._operands(planes), (self.offsets, *self.geometry, STEP, 0, None)
         if plus is None:
             return ONE_DNN.qconv_pointwise(*given, *layer, "relu", [], "")
         return ONE_DNN.qconv2d_pointwise.binary(*given, plus, *layer, STEP, 0, "sum", 1.0, "relu", [], "")
+
+    def unrounded(self, planes: Tensor) -> Tensor:
+        """The output as float32, for a network's last layer."""
+        if self.packed is None:
+            return self(planes).float()
+        layer = (self.offsets, *self.geometry, 1.0, 0, torch.float32)
+        return ONE_DNN.qconv_pointwise(*self._operands(planes), *layer, "none", [], "")
 
 
 @functools.cache
@@ -72,12 +91,16 @@ def has_byte_convolution() -> bool:
     """The operations are private to torch, and came in 2.8, so they are tried before they are trusted."""
     if torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
         return False
-    layer, planes = ByteConv(2, 2).eval(), torch.ones(1, 2, 4, 4).contiguous(memory_format=torch.channels_last)
-    expected = layer.rectified(layer.rectified(planes), planes)
+    first, second = ByteConv(2, 2, zero=64).eval(), ByteConv(2, 2).eval()
+
+    def run() -> Tensor:
+        hidden = first.rectified(first.entering(-torch.ones(1, 2, 4, 4).contiguous(memory_format=torch.channels_last)))
+        return second.unrounded(second.rectified(second.rectified(hidden), hidden))
+
+    expected = run()
     try:
-        layer.pack()
-        given = layer.entering(planes)
-        found = layer.leaving(layer.rectified(layer.rectified(given), given))
+        first.pack()
+        second.pack()
+        return torch.allclose(run(), expected, atol=4 * STEP)
     except (AttributeError, RuntimeError):
         return False
-    return torch.allclose(found, expected, atol=4 * STEP)

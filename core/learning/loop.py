@@ -18,10 +18,14 @@ from ..device import fast_dtype
 from ..errors import Cancelled, UserError
 from ..feedback import SILENT, Feedback
 from ..language import tr
+from .byte_layers import ByteConv
 from .muon import Muon, suits_muon
 
 VALIDATIONS = 20
 WARM_UP = 0.02
+# One weight of a first or last byte layer that rounds the other way shifts the whole result. So from this share of a
+# run on those kernels stay, and the other layers adapt to them.
+SETTLED_FROM = 0.75
 
 
 class Lesson(Protocol):
@@ -85,6 +89,8 @@ class _Run:
         for module in self.learner.modules():
             if isinstance(module, nn.BatchNorm2d) and fraction >= self.schedule.frozen_from:
                 module.eval()
+            if isinstance(module, ByteConv) and not module.normalised:
+                module.conv.weight.requires_grad_(fraction < SETTLED_FROM)
         losses = self.lesson.losses(rng, self.device)
         losses["loss"].backward()
         if nn.utils.clip_grad_norm_(self.learner.parameters(), 1.0).isfinite():

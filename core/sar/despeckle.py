@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from .. import defaults
-from ..device import choose_device, fast_dtype, within_memory
+from ..device import choose_device, within_memory
 from ..errors import require_choice
 from ..feedback import SILENT, Feedback
 from ..language import tr
@@ -65,8 +65,6 @@ def despeckle(
             )
 
         def run(where: torch.device, side: int) -> None:
-            if fast_dtype(where) == torch.float32:  # larger planes would be paged in anew for each layer
-                side = side * 3 // 4
             _filter_scene(raster, bands, _filter(method, window, model, where), paths, side, feedback)
 
         within_memory(run, choose_device(device), TILE, feedback)

@@ -1,18 +1,17 @@
 """SAR-DSCN: pixel unshuffle, five skip blocks, pixel shuffle; it predicts the speckle, which is subtracted."""
 
-from typing import cast
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..filters import block_mean, box_mean, enlarge, pad_to_multiple
-from ..learning.byte_layers import ByteConv
+from ..learning.byte_layers import STEP, ByteConv
 from ..learning.layers import Network
 
 CELL = 8  # the local level is found on a grid of this many pixels; tiles must start on it
 HALO = 24
 FLOOR = 0.25  # keeps the logarithm tame at pixels near zero
+NEGATIVE_LEVELS = 89  # enough for the first layer to see twice the logarithm of FLOOR
 
 
 class SkipBlock(nn.Module):
@@ -31,10 +30,10 @@ class Despeckler(Network):
     def __init__(self, width: int = 48, inner: int = 64) -> None:
         super().__init__()
         self.config = {"width": width, "inner": inner}
-        self.head = nn.Conv2d(12, width, 3, padding=1)
+        self.head = ByteConv(12, width, NEGATIVE_LEVELS, normalised=False)
         self.blocks = nn.Sequential(*(SkipBlock(width, inner) for _ in range(5)))
-        self.tail = nn.Conv2d(width, 4, 3, padding=1)
-        nn.init.normal_(self.tail.weight, std=1e-3)
+        self.tail = ByteConv(width, 4, normalised=False)
+        nn.init.normal_(self.tail.conv.weight, std=1e-3)
 
     def forward(self, intensity: Tensor, valid: Tensor, looks: Tensor, correlation: Tensor) -> Tensor:
         """Despeckled intensity. Images are (batch, 1, rows, columns), and zero where `valid` is zero."""
@@ -42,13 +41,14 @@ class Despeckler(Network):
         amplitude, valid = pad_to_multiple(intensity.sqrt(), CELL), pad_to_multiple(valid, CELL)
         # Dividing by the local level makes the result independent of calibration.
         level = local_level(amplitude, valid)
-        seen = (amplitude / level + FLOOR).log() * valid
+        # Rounded as the first layer will round it, or that error would stay in the result.
+        seen = (amplitude / level + FLOOR).log_().mul_(valid).mul_(2 / STEP).round_().mul_(STEP / 2)
         # Nodata looks like the zero padding beyond the image's edge, so it cannot bleed.
-        planes = [seen * 2, valid * looks.rsqrt().view(-1, 1, 1, 1), valid * correlation.view(-1, 1, 1, 1)]
-        hidden = self.head(self.prepared(F.pixel_unshuffle(torch.cat(planes, 1), 2)))
-        layer = cast(SkipBlock, self.blocks[0]).first  # all the blocks' layers take and give planes alike
-        hidden = layer.leaving(self.blocks(layer.entering(hidden)))
-        speckle = F.pixel_shuffle(self.tail(hidden).float().contiguous(), 2)
+        # The factors spread each plane over a byte's levels.
+        planes = [seen * 2, *(valid * (4 * given).view(-1, 1, 1, 1) for given in (looks.rsqrt(), correlation))]
+        quarters = F.pixel_unshuffle(self.head.entering(torch.cat(planes, 1)), 2)
+        hidden = self.blocks(self.head.rectified(quarters.contiguous(memory_format=torch.channels_last)))
+        speckle = F.pixel_shuffle(self.tail.unrounded(hidden).contiguous(), 2)
         clean = (seen - speckle).exp() - FLOOR
         positive = 0.5 * (clean + (clean.square() + 4e-4).sqrt())
         return (positive * level).square()[..., :rows, :columns]

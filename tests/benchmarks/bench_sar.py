@@ -64,10 +64,10 @@ def timings(scratch):
     restart_workers()
     if otb := shutil.which("otbcli_Despeckle"):
         command = [otb, "-in", source, "-out", scratch / "otb.tif", "-filter", "lee", "-filter.lee.rad", "3"]
-        times["Orfeo ToolBox Lee 7×7"] = (
-            seconds(lambda: subprocess.run(command, env={"PATH": os.defpath}, check=True, capture_output=True))
-            / megapixels
-        )
+        peer = partial(subprocess.run, command, env={"PATH": os.defpath}, check=True, capture_output=True)
+        # The two are close, and a shared machine's speed drifts, so they take turns.
+        turns = [(tool_seconds("despeckle", 1, **files), seconds(peer, 1)) for _ in range(7)]
+        times["ClearScene"], times["Orfeo ToolBox Lee 7×7"] = np.median(turns, 0) / megapixels
     network, patch = sar_cnn(), torch.rand(1, 1, 500, 500)
     times["SAR-CNN's architecture, float32"] = seconds(lambda: network(patch)) * 4
     times["log-BM3D"] = seconds(lambda: log_bm3d(scene[:250, :250], 5), 1) * 16

@@ -17,9 +17,9 @@ x86 = pytest.mark.skipif(
 )
 
 
-def random_layer(seed):
+def random_layer(seed, zero=0):
     torch.manual_seed(seed)
-    layer = ByteConv(6, 4).eval().requires_grad_(False)
+    layer = ByteConv(6, 4, zero).eval().requires_grad_(False)
     layer.norm.weight.normal_(), layer.norm.bias.normal_(2), layer.norm.running_var.uniform_(0.5, 2)
     return layer
 
@@ -28,15 +28,37 @@ def bytes_like(*shape):
     return torch.randint(256, shape, dtype=torch.uint8).contiguous(memory_format=torch.channels_last)
 
 
+def by_scipy(layer, values):
+    padded = np.pad(values[0].numpy(), ((0, 0), (1, 1), (1, 1)))
+    sums = np.concatenate([signal.correlate(padded, kernel, "valid") for kernel in layer.kernel().numpy()])
+    return layer.norm(torch.from_numpy(sums).float()[None])
+
+
 @x86
 @given(st.integers(0, 1000), st.integers(1, 20), st.integers(1, 20))
 def test_bytes_give_what_scipy_gives(seed, rows, columns):
     layer, planes, plus = random_layer(seed), bytes_like(1, 6, rows, columns), bytes_like(1, 4, rows, columns)
-    padded = np.pad(planes[0].numpy() * STEP, ((0, 0), (1, 1), (1, 1)))
-    sums = np.concatenate([signal.correlate(padded, kernel, "valid") for kernel in layer.kernel().numpy()])
-    expected = (layer.norm(torch.from_numpy(sums).float()[None]) / STEP + plus).clamp(0, 255)
+    expected = by_scipy(layer, planes * STEP)
     layer.fold(CPU)
-    assert (layer.rectified(planes, plus) - expected).abs().max() < 0.51
+    assert (layer.unrounded(planes) - expected).abs().max() < 1e-4
+    assert (layer.rectified(planes, plus.clone()) - (expected / STEP + plus).clamp(0, 255)).abs().max() < 0.51
+
+
+@x86
+@given(st.integers(0, 1000), st.integers(0, 255), st.integers(1, 20))
+def test_negative_input_is_kept_and_padded_with_a_true_zero(seed, zero, side):
+    layer = random_layer(seed, zero)
+    values = (bytes_like(1, 6, side, side).float() - zero) * STEP
+    expected = (by_scipy(layer, values) / STEP).clamp(0, 255)
+    layer.fold(CPU)
+    assert (layer.rectified(layer.entering(values)) - expected).abs().max() < 0.51
+
+
+@pytest.mark.parametrize(("normalised", "batches"), [(True, 1), (False, 0)])
+def test_only_a_normalised_layer_follows_the_batch(normalised, batches):
+    layer = ByteConv(2, 2, normalised=normalised)
+    torch.nn.Sequential(layer).eval().train()(torch.rand(2, 2, 4, 4))
+    assert layer.norm.num_batches_tracked == batches
 
 
 @given(st.integers(0, 1000))

@@ -9,6 +9,7 @@ from clearscene.core.clouds.network import CloudNet
 from clearscene.core.device import CPU
 from clearscene.core.errors import Cancelled, UserError
 from clearscene.core.feedback import Feedback
+from clearscene.core.learning.byte_layers import ByteConv
 from clearscene.core.learning.layers import ConvNorm, for_inference
 from clearscene.core.learning.loop import Schedule, train
 from clearscene.core.learning.model_file import SHIPPED, load_model, save_model
@@ -112,7 +113,7 @@ def test_a_format_1_file_still_opens_and_works():
         torch.arange(1.0, 65).view(1, 1, 8, 8),
     )
     found = network(image, torch.ones_like(image), torch.tensor(1.0), torch.tensor(0.3))
-    assert found[0, 0, 3, 2:5].tolist() == pytest.approx([38.883, 33.022, 50.461], rel=1e-3)
+    assert found[0, 0, 3, 2:5].tolist() == pytest.approx([36.585, 33.668, 47.614], rel=1e-3)
 
 
 @pytest.mark.parametrize(("frozen_from", "batches"), [(0, 0), (0.5, 10), (2, 20)])
@@ -129,6 +130,23 @@ def test_norms_stop_counting_batches_once_frozen(frozen_from, batches):
     train(Normed(), Schedule(1, 0.1, 20, frozen_from=frozen_from), CPU)
     assert Normed.learner.norm.num_batches_tracked == batches
     assert Normed.learner.norm.bias > 0.3
+
+
+def test_an_end_layer_s_kernel_settles_for_the_last_quarter():
+    kernels = []
+
+    class Ending:
+        learner = ByteConv(2, 2, normalised=False)
+
+        def losses(self, rng, device):
+            kernels.append(self.learner.conv.weight.detach().clone())
+            return {"loss": (self.learner.unrounded(torch.rand(2, 2, 4, 4)) - 3).square().mean()}
+
+        def score(self, device):
+            return 0
+
+    train(Ending(), Schedule(1, 0.01, 20), CPU)
+    assert [torch.equal(kernel, kernels[-1]) for kernel in kernels] == [False] * 15 + [True] * 5
 
 
 def test_a_frozen_norm_acts_as_torch_s_own():

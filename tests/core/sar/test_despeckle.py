@@ -43,7 +43,8 @@ def test_fields_turn_smooth_and_keep_their_mean_and_edges(despeckle, looks):
 
 
 def test_units_and_calibration_do_not_matter(despeckle):
-    noisy = speckled(FIELDS, 4)
+    counts = (np.sqrt(speckled(FIELDS, 4)) * 3000).round().astype("u2")
+    noisy = (counts / 3000).astype("f4") ** 2
     expected = despeckle(noisy)
     phase = np.exp(1j * np.random.default_rng(0).uniform(0, 7, noisy.shape))
     for found in (
@@ -51,10 +52,10 @@ def test_units_and_calibration_do_not_matter(despeckle):
         despeckle(noisy * 1e-9) / 1e-9,
         10 ** (despeckle(10 * np.log10(noisy)) / 10),
         10 ** (despeckle(10 * np.log10(noisy) + 55) / 10 - 5.5),
-        (despeckle((np.sqrt(noisy) * 3000).round().astype("u2")) / 3000) ** 2,
+        (despeckle(counts) / 3000) ** 2,
         despeckle((np.sqrt(noisy) * phase).astype("c8")),
     ):
-        assert abs(10 * np.log10(found / expected)).mean() < 0.05
+        assert abs(10 * np.log10(found / expected)).mean() < 0.01
 
 
 def test_reflectors_are_kept(despeckle):
