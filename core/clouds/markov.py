@@ -12,12 +12,14 @@ PRIOR_WEIGHT, IMAGE_WEIGHT = 1.3, 1.2
 BLUR, LEAST_VARIANCE = 0.5, 0.1
 
 
-def refine(logits: Tensor, brightness: Tensor, valid: Tensor, beta: float) -> Tensor:
+def refine(
+    logits: Tensor, brightness: Tensor, valid: Tensor, beta: float, image_weight: float = IMAGE_WEIGHT
+) -> Tensor:
     """Mean-field probabilities of clear, cloud and shadow, from a network's `logits`."""
     weight, brightness = valid.float(), masked_blur(brightness, valid, BLUR)
     shares = logits.softmax(0).mul_(weight)
     field = PRIOR_WEIGHT * logits
-    field[1:] += IMAGE_WEIGHT * _likelihood_ratios(shares, brightness)
+    field[1:] += image_weight * _likelihood_ratios(shares, brightness)
     for _ in range(ITERATIONS):
         agreeing = separable(shares, [1.0, 1.0, 1.0]).sub_(shares)
         shares = torch.add(field, agreeing, alpha=beta).softmax(0).mul_(weight)

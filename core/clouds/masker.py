@@ -6,7 +6,7 @@ from torch import Tensor
 from ..filters import local_maximum, pad_to_multiple
 from . import markov
 from .network import STRIDE, UNLABELLED, CloudNet
-from .outlines import REACH, OutlinePrior, class_planes
+from .outlines import IMAGE_WEIGHT, REACH, OutlinePrior, class_planes
 from .radiometry import Radiometry
 
 HALO = 64
@@ -32,7 +32,7 @@ def refined_probabilities(
     logits = prior(radiometry.features(bands, valid)[None], labels[None])[0]
     # Outlines move, but no class appears where the mask had none of it near by.
     near = local_maximum(class_planes(labels).byte(), 2 * REACH + 1)
-    return markov.refine(logits.masked_fill_(near == 0, -1e4), radiometry.brightness(bands), valid, beta)
+    return markov.refine(logits.masked_fill_(near == 0, -1e4), radiometry.brightness(bands), valid, beta, IMAGE_WEIGHT)
 
 
 def most_likely(probabilities: Tensor) -> Tensor:

@@ -62,7 +62,8 @@ class Radiometry:
         else:
             features[3] = features[5] = 0
         if len(bands) == 4:
-            features[6], features[7] = relative[3], absolute[3] - absolute[0]
+            # Steep near zero: ice absorbs a few percent of near infrared, and cloud droplets do not.
+            features[6], features[7] = relative[3], 0.6 * (12 * (absolute[3] - absolute[0])).asinh_()
         return features if valid is None else features.mul_(valid)
 
     def brightness(self, bands: Tensor) -> Tensor:

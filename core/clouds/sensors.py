@@ -32,15 +32,18 @@ def record(rng: np.random.Generator, form: Form, image: Tensor, scene: Tensor) -
     """A patch, and a sample of its whole scene, in another form. Also gives the white level."""
     bands, size = len(image), image.shape
     both = torch.cat([image.flatten(1), scene], 1)[..., None] * log_uniform(rng, 0.8, 1.25)
-    if form == Form.BYTE_COUNTS:  # usually cut from Landsat's 16 bits
-        gain, offset = (195.3, 19.0) if rng.random() < 0.75 else (log_uniform(rng, 170, 700), rng.uniform(0, 25))
-        both = (both * gain * per_band(rng, bands, 0.98, 1.02) + offset).round().clamp(0, 255)
+    if form == Form.BYTE_COUNTS:
+        if rng.random() < 0.75:  # cut from Landsat 8's 16 bits
+            both = both * 195.3 * per_band(rng, bands, 0.98, 1.02) + 19
+        else:  # an older sensor, each band with its own gain
+            both = both * log_uniform(rng, 170, 700) * per_band(rng, bands, 0.8, 1.2) + rng.uniform(0, 25)
+        both = both.round().clamp(0, 255)
     elif form == Form.PICTURE:
         both = _display_stretch(rng, both)
     elif form == Form.REFLECTANCE:  # at the top of the atmosphere or the surface, with or without Sentinel-2's offset
         if rng.random() < 0.35:
             both = (both - PATH_RADIANCE[:bands] * rng.uniform(0.5, 1)).clamp_min(0) * 1.1
-        both = (both * per_band(rng, bands, 0.97, 1.03) + 0.1 * (rng.random() < 0.2)) * SCALED_REFLECTANCE
+        both = (both * per_band(rng, bands, 0.98, 1.02) + 0.1 * (rng.random() < 0.2)) * SCALED_REFLECTANCE
     elif form == Form.LANDSAT_COUNTS:  # at level 1 or 2
         both = both * 50_000 + 5000 if rng.random() < 0.6 else both * 36_364 + 6000
     else:  # 10 to 12 bits, each band with its own gain

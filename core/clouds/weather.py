@@ -12,6 +12,8 @@ from .network import CLEAR, CLOUD, SHADOW, UNLABELLED
 from .sensors import PATH_RADIANCE
 
 SHADOW_REACH = 48  # pixels; a field of opacity is this much larger than the tile
+CLOUD_COLOUR = torch.tensor([1, 0.98, 1.01, 1.05])[:, None, None]  # of thick cloud in the training scenes
+BRIGHT_GROUND = 0.2  # in blue; over brighter ground a veil must be thicker in proportion to be seen
 VISIBLE_OPACITY = 0.11  # about where the people who labelled the training scenes drew their outlines
 
 
@@ -49,8 +51,8 @@ def _air_light(image: Tensor) -> Tensor:
 def add_clouds(
     rng: np.random.Generator, image: Tensor, labels: Tensor, opacity: Tensor, faintest: float = VISIBLE_OPACITY
 ) -> tuple[Tensor, Tensor]:
-    """Paste clouds and their shadows. Opacity over `faintest` is labelled cloud."""
-    side = len(labels)
+    """Paste clouds and their shadows. Over dark ground, opacity above `faintest` is labelled cloud."""
+    side, visible = len(labels), faintest * (box_mean(image[2], 9) / BRIGHT_GROUND).clamp_min(1)
     top, left, down, across = rng.integers(0, SHADOW_REACH, 4)
     cover, shade = opacity[top : top + side, left : left + side], opacity[down : down + side, across : across + side]
     if rng.random() < 0.75:
@@ -62,9 +64,10 @@ def add_clouds(
     relief = torch.gradient(billows, dim=int(rng.integers(2)))[0]
     light = 1 + rng.uniform(0.02, 0.12) * billows + rng.uniform(0, 0.08) * cover * relief / relief.std()
     albedo = max(rng.uniform(0.35, 0.85), 1.4 * float(image[:3].mean()))
-    image = image + cover * (albedo * light * per_band(rng, len(image), 0.97, 1.03) - image)
+    colour = CLOUD_COLOUR[: len(image)] * per_band(rng, len(image), 0.975, 1.025)
+    image = image + cover * (albedo * light * colour - image)
     doubtful = (cover > 0.45 * faintest) & (labels != CLOUD)
-    return image, torch.where(cover > faintest, CLOUD, torch.where(doubtful, UNLABELLED, labels)).to(torch.uint8)
+    return image, torch.where(cover > visible, CLOUD, torch.where(doubtful, UNLABELLED, labels)).to(torch.uint8)
 
 
 def without_fringes(image: Tensor, labels: Tensor) -> Tensor:

@@ -63,18 +63,19 @@ def seas() -> list[LabelledScene]:
 
 
 def whiteouts() -> list[LabelledScene]:
-    """Flat overcast, and half as many ice sheets. Snow is grainier, and under a high sun is dark in near infrared."""
+    """Flat overcast, and half as many ice sheets. Snow is darker in near infrared, and often grainier."""
     rng, scenes = np.random.default_rng(0), []
-    for label in (CLOUD, CLOUD, CLEAR) * 40:
+    for label in (CLOUD, CLOUD, CLEAR) * 100:
+        relief = fractal(rng, 256, rng.uniform(0.42, 0.7))
+        grain = noise(rng, 256, 256) + rng.uniform(0, 2) * fractal(rng, 256, rng.uniform(0.75, 1.1))
         if label == CLOUD:
-            relief = fractal(rng, 256, rng.uniform(0.42, 0.7)) * log_uniform(rng, 0.004, 0.05)
-            spectrum = rng.uniform([1, 0.96, 0.99, 1], [1, 0.99, 1.06, 1.08])
+            relief = relief * log_uniform(rng, 0.004, 0.05) + grain * rng.uniform(0, 0.0007)
+            spectrum = rng.uniform([1, 0.96, 0.98, 1.005], [1, 1.01, 1.06, 1.09])
         else:
-            grain = noise(rng, 256, 256) + rng.uniform(0, 2) * fractal(rng, 256, rng.uniform(0.75, 1.1))
-            relief = grain * log_uniform(rng, 0.001, 0.006)
-            spectrum = rng.uniform([1, 0.92, 1, 0.85], [1, 1, 1.1, 1.02])
+            relief = relief * log_uniform(rng, 0.001, 0.025) + grain * log_uniform(rng, 0.0003, 0.006)
+            spectrum = rng.uniform([1, 0.92, 1, 0.85], [1, 1, 1.1, 1])
         bands = torch.tensor(spectrum * rng.uniform(0.65, 1)).float()[:, None, None] * (1 + relief)
-        scenes.append(made_up(bands, label, weight=0.035, synthetic_clouds=0))
+        scenes.append(made_up(bands, label, weight=0.018, synthetic_clouds=0))
     return scenes
 
 

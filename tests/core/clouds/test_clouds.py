@@ -72,6 +72,14 @@ def test_a_clear_scene_is_clear_and_an_overcast_one_is_cloud(detect, samples):
     assert np.mean(detect(np.stack([6000 + 700 * billows / billows.std()] * 4).astype("u2")) == 1) > 0.9
 
 
+@pytest.mark.parametrize(("infrared", "cover"), [(0.9, 0), (1.05, 1)])
+def test_near_infrared_tells_an_ice_sheet_from_flat_overcast(detect, infrared, cover):
+    relief = ndimage.gaussian_filter(np.random.default_rng(0).standard_normal((256, 256)), 12)
+    white = 8500 + 80 * relief / relief.std()
+    found = detect((np.array([1.04, 0.97, 1, infrared])[:, None, None] * white).astype("u2"))
+    assert np.mean(found == 1) == pytest.approx(cover, abs=0.05)
+
+
 def test_sub_metre_scenes_with_huge_clouds(detect, scene, truth):
     fine = ndimage.zoom(scene[:, :256], (1, 8, 8), order=1)
     found = detect(fine, {"transform": (500_000, 0.5, 0, 2e6, 0, -0.5)})
