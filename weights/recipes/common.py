@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from PIL import Image
 
-from ...core.device import choose_device
+from ...core.device import CPU, choose_device
 from ...core.feedback import Feedback
-from ...core.learning.layers import N
+from ...core.learning.layers import N, Network
 from ...core.learning.loop import Lesson, Schedule, train
 from ...core.learning.model_file import SHIPPED, load_model, save_model
 
@@ -22,6 +22,12 @@ DATA = Path(os.environ.get("CLEARSCENE_DATA", ROOT.parent / "shared" / "data"))
 def picture(path: Path) -> torch.Tensor:
     """An 8-bit image as (bands, rows, columns)."""
     return torch.from_numpy(np.atleast_3d(np.array(Image.open(path)))).permute(2, 0, 1).contiguous()
+
+
+def _average(network: Network, other: Network) -> None:
+    for ours, theirs in zip(network.state_dict().values(), other.state_dict().values(), strict=True):
+        if ours.is_floating_point():
+            ours.lerp_(theirs, 0.5)
 
 
 def cook(
@@ -37,6 +43,7 @@ def cook(
     parser.add_argument("--output", type=Path, default=SHIPPED / f"{network.kind}.safetensors")
     parser.add_argument("--rate", type=float, default=rate)
     parser.add_argument("--model", type=Path, help="go on from these weights")
+    parser.add_argument("--mean", action="store_true", help="save the mean of --model and the trained weights")
     parser.add_argument("--seed", type=int, default=0, help="give each stage its own, or it repeats the same batches")
     options = parser.parse_args()
     if options.model:
@@ -48,6 +55,10 @@ def cook(
         options.minutes, options.rate, seed=options.seed, frozen_from=0 if options.model else 0.6, choose_from=0.94
     )
     history = train(lesson, schedule, choose_device("auto"), feedback, checkpoint)
+    if options.mean:
+        _average(network, load_model(type(network), options.model))
+        with torch.no_grad():
+            history.best_score = lesson.score(CPU)
     if finish:
         finish(network)
     save_model(network, options.output, {**description, "steps": history.step, "validation": history.best_score})
