@@ -14,7 +14,7 @@ from ..errors import UserError
 from ..feedback import SILENT, Feedback
 from ..folders import images_in
 from ..language import tr
-from ..learning.job import DATA_BUDGET, Training, hold_out, starting_network
+from ..learning.job import DATA_BUDGET, Training, from_scratch, hold_out, starting_network
 from ..learning.loop import Schedule
 from ..raster.delivered import open_scene, scenes_among
 from ..raster.features import FeatureList, Vector, load_features
@@ -50,7 +50,8 @@ def train_cloud_model(
 ) -> dict[str, Any]:
     """A scene's mask is NAME_mask beside it, NAME in the `masks` folder, or `polygons`. Returns the validation IoU."""
     files, mask_files = images_in(input), images_in(masks) if masks else []
-    features, network = load_features(polygons) if polygons else None, starting_network(CloudNet, start, model)
+    features, fresh = load_features(polygons) if polygons else None, from_scratch(start, model)
+    network = starting_network(CloudNet, fresh, model)
     labelled = _pair_up(files, mask_files, drawn=features is not None)
     if not labelled:
         raise UserError(
@@ -74,7 +75,7 @@ def train_cloud_model(
         return CloudLesson(network, Examples(training), evenly(held_out, 24))
 
     inputs = [*files, *mask_files, model, *(features["files"] if features else [])]
-    schedule = Schedule(minutes, 3e-3 if start == "scratch" else 5e-4, steps)
+    schedule = Schedule(minutes, 3e-3 if fresh else 5e-4, steps, fresh=fresh)
     training = Training(output, report, inputs, schedule, (start, bands, class_field, features), device, feedback)
     return training.run(network, make_lesson, tr("Cloud IoU"), _samples)
 

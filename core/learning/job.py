@@ -24,10 +24,14 @@ T = TypeVar("T")
 DATA_BUDGET = 600 * 2**20  # bytes of training pixels kept in memory; larger folders are sampled
 
 
-def starting_network(kind: type[N], start: str, model: PathLike | None) -> N:
+def from_scratch(start: str, model: PathLike | None) -> bool:
     require_choice("START", start, defaults.STARTS)
+    return start == "scratch" and not model
+
+
+def starting_network(kind: type[N], fresh: bool, model: PathLike | None) -> N:
     torch.manual_seed(0)
-    return kind() if start == "scratch" and not model else load_model(kind, model)
+    return kind() if fresh else load_model(kind, model)
 
 
 def hold_out(items: Sequence[T], folder: PathLike) -> tuple[list[T], list[T]]:

@@ -23,8 +23,8 @@ from .muon import Muon, suits_muon
 
 VALIDATIONS = 20
 WARM_UP = 0.02
-# One weight of a first or last byte layer that rounds the other way shifts the whole result. So from this share of a
-# run on those kernels stay, and the other layers adapt to them.
+# One weight of a first or last byte layer that rounds the other way shifts the whole result. So those kernels stay
+# once the norms are frozen, or from this share of a run on, and the other layers adapt to them.
 SETTLED_FROM = 0.75
 
 
@@ -52,6 +52,7 @@ class Schedule:
     muon: bool = True
     stop_at_loss: float = -np.inf
     seed: int = 0
+    fresh: bool = True  # False when going on from trained weights
     frozen_from: float = np.inf  # the share after which batch norms keep their statistics, as they will in use
     choose_from: float = 0.0  # the share of the run before which a lucky validation score cannot win
 
@@ -86,11 +87,13 @@ class _Run:
     def step(self, fraction: float) -> dict[str, Tensor]:
         rng = np.random.default_rng([self.schedule.seed, self.history.step])
         self.learner.train().zero_grad()
+        # Trained weights have adapted to their norms' stored statistics, and a batch's own would wreck them.
+        frozen = not self.schedule.fresh or fraction >= self.schedule.frozen_from
         for module in self.learner.modules():
-            if isinstance(module, nn.BatchNorm2d) and fraction >= self.schedule.frozen_from:
+            if isinstance(module, nn.BatchNorm2d) and frozen:
                 module.eval()
             if isinstance(module, ByteConv) and not module.normalised:
-                module.conv.weight.requires_grad_(fraction < SETTLED_FROM)
+                module.conv.weight.requires_grad_(not frozen and fraction < SETTLED_FROM)
         losses = self.lesson.losses(rng, self.device)
         losses["loss"].backward()
         if nn.utils.clip_grad_norm_(self.learner.parameters(), 1.0).isfinite():

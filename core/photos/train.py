@@ -12,7 +12,7 @@ from ..errors import UserError, require_choice
 from ..feedback import SILENT, Feedback
 from ..folders import PHOTO_SUFFIXES, images_in
 from ..language import tr
-from ..learning.job import DATA_BUDGET, Training, hold_out, starting_network
+from ..learning.job import DATA_BUDGET, Training, from_scratch, hold_out, starting_network
 from ..learning.loop import Schedule
 from ..learning.patches import resize
 from ..report import thumbnail
@@ -69,7 +69,8 @@ def train_enhancer(
         )
     if len(names) < len(before):
         feedback.warn(tr("{count} originals have no retouched photo and are left out.", count=len(before) - len(names)))
-    generator = starting_network(Generator, start, model)
+    fresh = from_scratch(start, model)
+    generator = starting_network(Generator, fresh, model)
 
     def make_lesson() -> EnhancerLesson:
         pairs = []
@@ -83,7 +84,7 @@ def train_enhancer(
         return EnhancerLesson(generator, random_crops(training), evenly(held_out, 16), content, weights, noise)
 
     inputs = [*before.values(), *after.values(), model, content_file]
-    schedule = Schedule(minutes, 2e-3 if start == "scratch" else 5e-4, steps)
+    schedule = Schedule(minutes, 2e-3 if fresh else 5e-4, steps, fresh=fresh)
     training = Training(output, report, inputs, schedule, (start, content_network, weights, noise), device, feedback)
     return training.run(generator, make_lesson, tr("PSNR, dB"), _samples)
 

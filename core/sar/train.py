@@ -13,7 +13,7 @@ from ..errors import UserError, require_choice
 from ..feedback import SILENT, Feedback
 from ..folders import images_in
 from ..language import tr
-from ..learning.job import DATA_BUDGET, Training, hold_out, starting_network
+from ..learning.job import DATA_BUDGET, Training, from_scratch, hold_out, starting_network
 from ..learning.loop import Schedule
 from ..raster.reader import Raster
 from ..report import thumbnail
@@ -45,11 +45,12 @@ def train_despeckler(
     require_choice("RECIPE", recipe, defaults.SAR_RECIPES)
     require_choice("UNITS", units, defaults.CLEAN_UNITS)
     defaults.STOP_LOSS.check("STOP_LOSS", stop_loss)
-    files, network, paper = images_in(input), starting_network(Despeckler, start, model), recipe == "paper"
+    files, fresh, paper = images_in(input), from_scratch(start, model), recipe == "paper"
+    network = starting_network(Despeckler, fresh, model)
     if paper:
-        schedule = Schedule(minutes, 1e-3, steps, final_rate=1e-4, muon=False, stop_at_loss=stop_loss)
+        schedule = Schedule(minutes, 1e-3, steps, final_rate=1e-4, muon=False, stop_at_loss=stop_loss, fresh=fresh)
     else:
-        schedule = Schedule(minutes, 4e-3 if start == "scratch" else 3e-4, steps, stop_at_loss=stop_loss)
+        schedule = Schedule(minutes, 4e-3 if fresh else 3e-4, steps, stop_at_loss=stop_loss, fresh=fresh)
 
     def make_lesson() -> DespeckleLesson:
         most = DATA_BUDGET // (4 * PIECE**2)

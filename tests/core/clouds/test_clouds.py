@@ -8,7 +8,9 @@ from scipy import ndimage
 
 from clearscene import core
 from clearscene.core.band_roles import choose_bands
+from clearscene.core.clouds.network import CloudNet
 from clearscene.core.errors import UserError
+from clearscene.core.learning.model_file import load_model
 from helpers import boxes, features, iou, read, write
 
 
@@ -184,6 +186,14 @@ def test_training_from_masks_learns(samples, tmp_path):
         scenes, tmp_path / "m", masks=masks, start="scratch", steps=20, report=tmp_path / "r.html"
     )
     assert figures["score"] > max(0.4, figures["score_before"])
+
+
+def test_training_from_the_shipped_model_keeps_its_norms_statistics(samples, tmp_path):
+    scenes, masks = samples["cloudy_before"].parent, samples["cloudy_before_mask"].parent
+    figures = core.train_cloud_model(scenes, tmp_path / "m", masks=masks, steps=6)
+    before, after = (load_model(CloudNet, path).stem.norm.running_mean for path in (None, tmp_path / "m"))
+    assert figures["score"] > figures["score_before"]
+    assert after.equal(before)
 
 
 def test_training_from_polygons_on_one_scene(samples, truth, tmp_path):

@@ -116,6 +116,14 @@ def test_a_real_grd_scene(real_data, tmp_path):
     assert after.mean() == pytest.approx(before.mean(), rel=0.06)
 
 
+def test_training_from_the_shipped_model_improves_it_on_other_ground(tmp_path):
+    stripes = np.tile(np.repeat([60, 110], 2), (128, 32)).astype("u1")
+    for number in range(2):
+        write(tmp_path / "clean" / f"{number}.tif", np.roll(stripes, number, 1))
+    figures = core.train_despeckler(tmp_path / "clean", tmp_path / "m", steps=15)
+    assert figures["score"] > figures["score_before"] + 0.5
+
+
 @pytest.mark.parametrize("recipe", ["radar", "paper"])
 def test_training_from_scratch_learns(tmp_path, samples, recipe):
     for number, band in enumerate(read(samples["before"])):
