@@ -236,14 +236,15 @@ def test_each_loss_reaches_the_generator_by_its_weight(name):
     assert gradient(2) == pytest.approx(2 * gradient(1), rel=0.02)
 
 
-def test_training_learns_a_firms_look(samples, tmp_path):
+@pytest.mark.parametrize(("start", "gain"), [("scratch", 3), ("shipped", 1)])
+def test_training_learns_a_firms_look(samples, tmp_path, start, gain):
     save_file(losses.VggFeatures("vgg19").state_dict(), tmp_path / "vgg")
     for number in range(1, 5):
         warm = read(samples[f"photo_{number}"]) * np.array([1.1, 0.9, 0.7])[:, None, None]
         write(tmp_path / "warm" / f"SYNTHETIC_photo_{number}.tif", warm.clip(0, 255).astype("u1"))
-    options = {"content_file": tmp_path / "vgg", "steps": 20, "start": "scratch", "report": tmp_path / "r.html"}
+    options = {"content_file": tmp_path / "vgg", "steps": 20, "start": start, "report": tmp_path / "r.html"}
     figures = core.train_enhancer(samples["photo_1"].parent, tmp_path / "warm", tmp_path / "m", **options)
-    assert figures["score"] > figures["score_before"] + 3
+    assert figures["score"] > figures["score_before"] + gain
     assert "fool the discriminator" in (tmp_path / "r.html").read_text()
     core.enhance_photo(samples["photo_1"], tmp_path / "out.jpg", model=tmp_path / "m")
     red, _, blue = read(tmp_path / "out.jpg").mean((1, 2))
