@@ -75,8 +75,10 @@ def train_cloud_model(
         return CloudLesson(network, Examples(training), evenly(held_out, 24))
 
     inputs = [*files, *mask_files, model, *(features["files"] if features else [])]
-    schedule = Schedule(minutes, 3e-3 if fresh else 5e-4, steps, fresh=fresh)
-    training = Training(output, report, inputs, schedule, (start, bands, class_field, features), device, feedback)
+    schedule = Schedule(minutes, 3e-3 if fresh else 5e-4, steps)
+    training = Training(
+        output, report, inputs, schedule, fresh, (start, bands, class_field, features), device, feedback
+    )
     return training.run(network, make_lesson, tr("Cloud IoU"), _samples)
 
 

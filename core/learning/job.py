@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -49,6 +49,7 @@ class Training:
     report: PathLike | None
     inputs: Sequence[PathLike | None]
     schedule: Schedule
+    fresh: bool  # False when going on from trained weights
     settings: object  # whatever else makes a checkpoint unfit for another run
     device: str
     feedback: Feedback
@@ -66,11 +67,13 @@ class Training:
     ) -> dict[str, Any]:
         checkpoint = Path(f"{self.output}.checkpoint")
         files = [(str(path), Path(path).stat().st_mtime_ns) for path in self.inputs if path and Path(path).exists()]
-        identity = hashlib.sha256(repr((files, self.schedule, self.settings)).encode()).hexdigest()
+        # Trained weights have adapted to their norms' stored statistics, and a batch's own would wreck them.
+        schedule = self.schedule if self.fresh else replace(self.schedule, frozen_from=0)
+        identity = hashlib.sha256(repr((files, schedule, self.settings)).encode()).hexdigest()
         with Outputs(self.inputs, self.feedback) as outputs:
             model, page = outputs.stage(self.output), outputs.optional(self.report)
             lesson = make_lesson()
-            history = train(lesson, self.schedule, choose_device(self.device), self.feedback, checkpoint, identity)
+            history = train(lesson, schedule, choose_device(self.device), self.feedback, checkpoint, identity)
             before = history.rows[0]["score"]
             if history.best_score <= before:
                 self.feedback.warn(tr("Training did not improve on the starting model, which is saved unchanged."))

@@ -52,7 +52,6 @@ class Schedule:
     muon: bool = True
     stop_at_loss: float = -np.inf
     seed: int = 0
-    fresh: bool = True  # False when going on from trained weights
     frozen_from: float = np.inf  # the share after which batch norms keep their statistics, as they will in use
     choose_from: float = 0.0  # the share of the run before which a lucky validation score cannot win
 
@@ -87,8 +86,7 @@ class _Run:
     def step(self, fraction: float) -> dict[str, Tensor]:
         rng = np.random.default_rng([self.schedule.seed, self.history.step])
         self.learner.train().zero_grad()
-        # Trained weights have adapted to their norms' stored statistics, and a batch's own would wreck them.
-        frozen = not self.schedule.fresh or fraction >= self.schedule.frozen_from
+        frozen = fraction >= self.schedule.frozen_from
         for module in self.learner.modules():
             if isinstance(module, nn.BatchNorm2d) and frozen:
                 module.eval()

@@ -84,8 +84,10 @@ def train_enhancer(
         return EnhancerLesson(generator, random_crops(training), evenly(held_out, 16), content, weights, noise)
 
     inputs = [*before.values(), *after.values(), model, content_file]
-    schedule = Schedule(minutes, 2e-3 if fresh else 5e-4, steps, fresh=fresh)
-    training = Training(output, report, inputs, schedule, (start, content_network, weights, noise), device, feedback)
+    schedule = Schedule(minutes, 2e-3 if fresh else 5e-4, steps)
+    training = Training(
+        output, report, inputs, schedule, fresh, (start, content_network, weights, noise), device, feedback
+    )
     return training.run(generator, make_lesson, tr("PSNR, dB"), _samples)
 
 

@@ -48,9 +48,9 @@ def train_despeckler(
     files, fresh, paper = images_in(input), from_scratch(start, model), recipe == "paper"
     network = starting_network(Despeckler, fresh, model)
     if paper:
-        schedule = Schedule(minutes, 1e-3, steps, final_rate=1e-4, muon=False, stop_at_loss=stop_loss, fresh=fresh)
+        schedule = Schedule(minutes, 1e-3, steps, final_rate=1e-4, muon=False, stop_at_loss=stop_loss)
     else:
-        schedule = Schedule(minutes, 4e-3 if fresh else 3e-4, steps, stop_at_loss=stop_loss, fresh=fresh)
+        schedule = Schedule(minutes, 4e-3 if fresh else 3e-4, steps, stop_at_loss=stop_loss)
 
     def make_lesson() -> DespeckleLesson:
         most = DATA_BUDGET // (4 * PIECE**2)
@@ -61,7 +61,7 @@ def train_despeckler(
         training, held_out = ([piece for pieces in side for piece in pieces] for side in split)
         return DespeckleLesson(network, training, evenly(held_out, 24), paper)
 
-    training = Training(output, report, [*files, model], schedule, (start, recipe, units), device, feedback)
+    training = Training(output, report, [*files, model], schedule, fresh, (start, recipe, units), device, feedback)
     return training.run(network, make_lesson, tr("PSNR, dB"), _samples)
 
 

@@ -52,7 +52,7 @@ def cook(
     checkpoint.parent.mkdir(exist_ok=True)
     feedback = Feedback(info=lambda text: print(text, flush=True))
     schedule = Schedule(
-        options.minutes, options.rate, seed=options.seed, fresh=not options.model, frozen_from=0.6, choose_from=0.94
+        options.minutes, options.rate, seed=options.seed, frozen_from=0 if options.model else 0.6, choose_from=0.94
     )
     history = train(lesson, schedule, choose_device("auto"), feedback, checkpoint)
     if options.mean:
