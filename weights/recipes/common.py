@@ -47,7 +47,10 @@ def cook(
     parser.add_argument("--seed", type=int, default=0, help="give each stage its own, or it repeats the same batches")
     options = parser.parse_args()
     if options.model:
-        network.load_state_dict(load_model(type(network), options.model).state_dict())
+        start = load_model(type(network), options.model)
+        network.load_state_dict(start.state_dict())
+    elif options.mean:
+        parser.error("--mean needs --model")
     checkpoint = ROOT / "build" / f"{options.output.stem}.checkpoint"
     checkpoint.parent.mkdir(exist_ok=True)
     feedback = Feedback(info=lambda text: print(text, flush=True))
@@ -56,7 +59,7 @@ def cook(
     )
     history = train(lesson, schedule, choose_device("auto"), feedback, checkpoint)
     if options.mean:
-        _average(network, load_model(type(network), options.model))
+        _average(network, start)
         with torch.no_grad():
             history.best_score = lesson.score(CPU)
     if finish:
