@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ..filters import gaussian_blur, local_maximum
-from ..learning.patches import log_uniform, noise, per_band, random_turn, random_window, resize
+from ..learning.patches import log_uniform, noise, per_band, random_turn, random_window, resize, stacked
 from . import weather
 from .network import CLOUD, SHADOW, UNLABELLED
 from .radiometry import Radiometry
@@ -42,10 +42,9 @@ class Examples:
         weights = np.array([scene.weight for scene in scenes])
         self.chances = weights / weights.sum()
 
-    def batch(self, rng: np.random.Generator, device: torch.device) -> list[Tensor]:
+    def batch(self, rng: np.random.Generator) -> list[Tensor]:
         """Features, kinds of scene, labels, and whether shadows are labelled."""
-        examples = [self._example(rng) for _ in range(self.count)]
-        return [torch.stack(part).to(device) for part in zip(*examples, strict=True)]
+        return stacked(self._example(rng) for _ in range(self.count))
 
     def _tile(self, rng: np.random.Generator, scene: LabelledScene) -> tuple[Tensor, Tensor]:
         zoom = 1 if rng.random() < 0.55 else log_uniform(rng, 0.6, 4)
@@ -83,7 +82,8 @@ class Examples:
         if valid is not None:
             labels = labels.masked_fill(~valid, UNLABELLED)
         planes = random_turn(rng, torch.cat([radiometry.features(image, valid), labels[None]]))
-        return planes[:-1], torch.tensor(radiometry.kind), planes[-1].long(), torch.tensor(scene.shadows_labelled)
+        features, labels = planes[:-1].half(), planes[-1].byte()  # a third as much to send to a GPU
+        return features, torch.tensor(radiometry.kind), labels, torch.tensor(scene.shadows_labelled)
 
     def _simulate(
         self, rng: np.random.Generator, scene: LabelledScene, image: Tensor, labels: Tensor

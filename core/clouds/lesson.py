@@ -22,9 +22,12 @@ class CloudLesson:
     def __init__(self, network: CloudNet, examples: Examples, held_out: list[LabelledScene]) -> None:
         self.learner, self.examples, self.held_out = network, examples, held_out
 
-    def losses(self, rng: np.random.Generator, device: torch.device) -> dict[str, Tensor]:
-        features, kinds, labels, shadows_labelled = self.examples.batch(rng, device)
-        with mixed_precision(device):
+    def batch(self, rng: np.random.Generator) -> list[Tensor]:
+        return self.examples.batch(rng)
+
+    def losses(self, batch: list[Tensor]) -> dict[str, Tensor]:
+        features, kinds, labels, shadows_labelled = batch
+        with mixed_precision(features.device):
             logits = self.learner(features, kinds)
         return {"loss": label_loss(logits, labels, shadows_labelled, shadow_weight=1.5)}
 

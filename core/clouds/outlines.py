@@ -24,13 +24,13 @@ class OutlinePrior(Network):
 
     kind = "outlines"
 
-    def __init__(self) -> None:
+    def __init__(self, fine: int = 32, coarse: int = 48) -> None:
         super().__init__()
-        self.config = {}
-        self.stem, self.down = ConvNorm(FEATURES + 3, 32, 5, 2), ConvNorm(32, 48, 3, 2)
-        self.fine, self.merge = ResidualBlock(32, 32), ResidualBlock(32, 32)
-        self.coarse = nn.Sequential(ResidualBlock(48, 48), ResidualBlock(48, 48))
-        self.up, self.head = nn.Conv2d(48, 32, 1), nn.Conv2d(32, 3 * 4, 3, padding=1)
+        self.config = {"fine": fine, "coarse": coarse}
+        self.stem, self.down = ConvNorm(FEATURES + 3, fine, 5, 2), ConvNorm(fine, coarse, 3, 2)
+        self.fine, self.merge = ResidualBlock(fine, fine), ResidualBlock(fine, fine)
+        self.coarse = nn.Sequential(ResidualBlock(coarse, coarse), ResidualBlock(coarse, coarse))
+        self.up, self.head = nn.Conv2d(coarse, fine, 1), nn.Conv2d(fine, 3 * 4, 3, padding=1)
 
     def forward(self, features: Tensor, labels: Tensor) -> Tensor:
         """Class logits. Other labels than the three classes look like the padding beyond the image's edge."""

@@ -27,9 +27,9 @@ class ByteConv(ConvNorm):
 
     packed: Tensor | None = None
 
-    def __init__(self, inputs: int, outputs: int, zero: int = 0, normalised: bool = True) -> None:
+    def __init__(self, inputs: int, outputs: int, size: int = 3, zero: int = 0, normalised: bool = True) -> None:
         """`zero` levels of the input are negative. Unless `normalised`, the norm is only a gain and a bias."""
-        super().__init__(inputs, outputs)
+        super().__init__(inputs, outputs, size)
         self.zero, self.normalised = zero, normalised
         self.train()
 

@@ -35,8 +35,11 @@ class Lesson(Protocol):
     def learner(self) -> nn.Module:
         """Everything whose weights change."""
 
-    def losses(self, rng: np.random.Generator, device: torch.device) -> dict[str, Tensor]:
-        """Figures for one fresh batch. "loss" is minimised; the rest are only recorded."""
+    def batch(self, rng: np.random.Generator) -> list[Tensor]:
+        """Fresh examples, on any device."""
+
+    def losses(self, batch: list[Tensor]) -> dict[str, Tensor]:
+        """Figures for a batch on the learner's device. "loss" is minimised; the rest are only recorded."""
 
     def score(self, device: torch.device) -> float:
         """Quality on the validation data; higher is better."""
@@ -92,7 +95,7 @@ class _Run:
                 module.eval()
             if isinstance(module, ByteConv) and not module.normalised:
                 module.conv.weight.requires_grad_(not frozen and fraction < SETTLED_FROM)
-        losses = self.lesson.losses(rng, self.device)
+        losses = self.lesson.losses([part.to(self.device) for part in self.lesson.batch(rng)])
         losses["loss"].backward()
         if nn.utils.clip_grad_norm_(self.learner.parameters(), 1.0).isfinite():
             for optimiser in self.optimisers:

@@ -1,5 +1,6 @@
 """The Muon optimiser for convolution kernels. torch's own takes only matrices and needs torch 2.9."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -16,14 +17,14 @@ def suits_muon(parameter: Tensor) -> bool:
     return parameter.ndim == 4 and min(parameter.shape[:2]) >= 16
 
 
-def orthogonalise(matrix: Tensor) -> Tensor:
-    """Bring all singular values near 1 with five Newton-Schulz steps."""
-    if len(matrix) > matrix.shape[1]:
-        return orthogonalise(matrix.T).T
-    x = (matrix / (matrix.norm() + 1e-12)).to(fast_dtype(matrix.device))
+def orthogonalise(matrices: Tensor) -> Tensor:
+    """Bring all singular values of a stack of matrices near 1 with five Newton-Schulz steps."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonalise(matrices.mT).mT
+    x = (matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)).to(fast_dtype(matrices.device))
     for _ in range(5):
-        gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+        gram = x.bmm(x.mT)
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
     return x.float()
 
 
@@ -34,12 +35,19 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         group = self.param_groups[0]
+        # Kernels of one shape go together, because a GPU's time here is all in starting small operations.
+        alike = defaultdict(list)
         for kernel in group["params"]:
-            if kernel.grad is None:
-                continue
-            momentum = self.state[kernel].setdefault("momentum", torch.zeros_like(kernel))
-            momentum.lerp_(kernel.grad, 1 - MOMENTUM)
-            update = orthogonalise(kernel.grad.lerp(momentum, MOMENTUM).flatten(1))
-            size_of_adam_step = 0.2 * max(update.shape) ** 0.5
-            kernel.mul_(1 - group["lr"] * group["weight_decay"])
-            kernel.add_(update.reshape(kernel.shape), alpha=-group["lr"] * size_of_adam_step)
+            if kernel.grad is not None:
+                alike[kernel.shape].append(kernel)
+        for kernels in alike.values():
+            updates = orthogonalise(torch.stack([self._direction(kernel) for kernel in kernels]).flatten(2))
+            size_of_adam_step = 0.2 * max(updates.shape[1:]) ** 0.5
+            for kernel, update in zip(kernels, updates.reshape(-1, *kernels[0].shape), strict=True):
+                kernel.mul_(1 - group["lr"] * group["weight_decay"])
+                kernel.add_(update, alpha=-group["lr"] * size_of_adam_step)
+
+    def _direction(self, kernel: Any) -> Tensor:
+        if not (state := self.state[kernel]):
+            state["momentum"] = torch.zeros_like(kernel)
+        return kernel.grad.lerp(state["momentum"].lerp_(kernel.grad, 1 - MOMENTUM), MOMENTUM)

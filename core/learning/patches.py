@@ -1,9 +1,16 @@
 """Random patches and fields, from which the lessons make their examples."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+
+
+def stacked(examples: Iterable[Iterable[Tensor]]) -> list[Tensor]:
+    """A batch: one tensor for each part of an example."""
+    return [torch.stack(part) for part in zip(*examples, strict=True)]
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:

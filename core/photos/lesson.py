@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from ..defaults import LOSS_WEIGHTS, TRAINING_NOISE
 from ..learning.loop import mixed_precision
-from ..learning.patches import noise, random_turn, random_window, resize
+from ..learning.patches import noise, random_turn, random_window, resize, stacked
 from .losses import colour_loss, content_loss, texture_loss, total_variation
 from .network import THUMBNAIL, Discriminator, Generator
 
@@ -38,22 +38,25 @@ class EnhancerLesson:
         content: nn.Module,
         weights: Mapping[str, float] = LOSS_WEIGHTS,
         noise_level: float = TRAINING_NOISE.default,
-        batch: int = 10,
+        count: int = 10,
     ) -> None:
         self.generator, self.discriminator = generator, Discriminator()
         self.learner = nn.ModuleList([self.generator, self.discriminator])
         self.draw, self.held_out, self.content = draw, held_out, content
-        self.weights, self.noise_level, self.batch = weights, noise_level, batch
+        self.weights, self.noise_level, self.count = weights, noise_level, count
 
-    def losses(self, rng: np.random.Generator, device: torch.device) -> dict[str, Tensor]:
-        originals, targets = (
-            torch.stack(part) for part in zip(*(self.draw(rng) for _ in range(self.batch)), strict=True)
-        )
+    def batch(self, rng: np.random.Generator) -> list[Tensor]:
+        """Originals, targets, and for each pair a place to look at detail."""
+        originals, targets = stacked(self.draw(rng) for _ in range(self.count))
         originals = originals + self.noise_level * rng.random() * noise(rng, *originals.shape)
-        targets = targets.to(device)
-        patch = (slice(DETAIL_COUNT), slice(None), *random_window(rng, targets.shape, DETAIL_SIDE))
+        corner = torch.tensor([span.start for span in random_window(rng, targets.shape, DETAIL_SIDE)])
+        return [originals, targets, corner.repeat(self.count, 1)]
+
+    def losses(self, batch: list[Tensor]) -> dict[str, Tensor]:
+        (originals, targets, corners), device = batch, batch[0].device
+        patch = (slice(DETAIL_COUNT), slice(None), *(slice(at, at + DETAIL_SIDE) for at in corners[0].cpu().tolist()))
         with mixed_precision(device):
-            found = self.generator(originals.to(device))
+            found = self.generator(originals)
             fake, real = self.discriminator(found[patch].detach()), self.discriminator(targets[patch])
             # Frozen for the generator's turn, so that one backward pass serves both players.
             frozen = {name: weight.detach() for name, weight in self.discriminator.named_parameters()}

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ..filters import box_mean, gaussian_blur
 from ..learning.loop import mixed_precision
-from ..learning.patches import fractal, half_plane, log_uniform, random_turn, random_window
+from ..learning.patches import fractal, half_plane, log_uniform, random_turn, random_window, stacked
 from ..speckle import simulate_speckle
 from .network import Despeckler
 
@@ -31,7 +31,7 @@ class DespeckleLesson:
 
     def __init__(self, network: Despeckler, images: list[Tensor], held_out: list[Tensor], paper: bool = False) -> None:
         self.learner, self.images, self.held_out, self.paper = network, images, held_out[:32], paper
-        self.side, self.batch = (40, 32) if paper else (96, 12)
+        self.side, self.count = (40, 32) if paper else (96, 12)
         # Cutting patches from a stock of speckle is far cheaper than simulating each.
         rng = np.random.default_rng(0)
         self.fields = [self._field(rng) for _ in range(400)]
@@ -78,10 +78,12 @@ class DespeckleLesson:
             (clean + points)[None],
         )
 
-    def losses(self, rng: np.random.Generator, device: torch.device) -> dict[str, Tensor]:
-        examples = [self._example(rng) for _ in range(self.batch)]
-        noisy, valid, looks, correlation, clean = (torch.stack(part).to(device) for part in zip(*examples, strict=True))
-        with mixed_precision(device):
+    def batch(self, rng: np.random.Generator) -> list[Tensor]:
+        return stacked(self._example(rng) for _ in range(self.count))
+
+    def losses(self, batch: list[Tensor]) -> dict[str, Tensor]:
+        noisy, valid, looks, correlation, clean = batch
+        with mixed_precision(noisy.device):
             found = self.learner(noisy, valid, looks, correlation).where(valid > 0, clean)
         if self.paper:
             return {"loss": F.mse_loss(found.sqrt(), clean.sqrt())}

@@ -24,14 +24,34 @@ class SkipBlock(nn.Module):
         return self.second.rectified(self.first.rectified(planes), planes)
 
 
+class Coarser(nn.Module):
+    """Skip blocks behind a second unshuffle, where the same work buys four times the weights and twice the reach."""
+
+    def __init__(self, width: int, coarse: int, count: int) -> None:
+        super().__init__()
+        self.down, self.up = ByteConv(4 * width, coarse, 1), ByteConv(coarse, 4 * width, 1)
+        self.blocks = nn.Sequential(*(SkipBlock(coarse, coarse) for _ in range(count)))
+        nn.init.constant_(self.up.norm.weight, 0.3)
+
+    def forward(self, planes: Tensor) -> Tensor:
+        # As pixel_unshuffle and pixel_shuffle, but each pixel's channels stay together, which is far faster.
+        batch, width, rows, columns = planes.shape
+        cells = planes.permute(0, 2, 3, 1).reshape(batch, rows // 2, 2, columns // 2, 2 * width).transpose(2, 3)
+        given = cells.flatten(3).permute(0, 3, 1, 2)
+        found = self.up.rectified(self.blocks(self.down.rectified(given)), given)
+        cells = found.permute(0, 2, 3, 1).unflatten(3, (2, 2 * width)).transpose(2, 3)
+        return cells.reshape(batch, rows, columns, width).permute(0, 3, 1, 2)
+
+
 class Despeckler(Network):
     kind = "despeckler"
 
-    def __init__(self, width: int = 48, inner: int = 64) -> None:
+    def __init__(self, width: int = 48, inner: int = 64, coarse: int = 0) -> None:
         super().__init__()
-        self.config = {"width": width, "inner": inner}
-        self.head = ByteConv(12, width, NEGATIVE_LEVELS, normalised=False)
-        self.blocks = nn.Sequential(*(SkipBlock(width, inner) for _ in range(5)))
+        self.config = {"width": width, "inner": inner, "coarse": coarse}
+        self.head = ByteConv(12, width, zero=NEGATIVE_LEVELS, normalised=False)
+        middle = [Coarser(width, coarse, 3)] if coarse else [SkipBlock(width, inner) for _ in range(3)]
+        self.blocks = nn.Sequential(SkipBlock(width, inner), *middle, SkipBlock(width, inner))
         self.tail = ByteConv(width, 4, normalised=False)
         nn.init.normal_(self.tail.conv.weight, std=1e-3)
 

@@ -15,6 +15,7 @@ from ...core.clouds.radiometry import Radiometry
 from ...core.clouds.sensors import PATH_RADIANCE
 from ...core.clouds.weather import water
 from ...core.filters import box_mean
+from ...core.learning.loop import Schedule
 from ...core.learning.patches import fractal, log_uniform, noise, resize
 from .common import DATA, cook, picture
 
@@ -113,4 +114,4 @@ if __name__ == "__main__":
     clear = towns()
     scenes, decoys = training + clear + seas() + whiteouts(), [town.bands for town in clear]
     lesson = CloudLesson(network, Examples(scenes, 256, 8, decoys, real_clouds(training)), held_out)
-    cook(lesson, network, 180, 3e-3, description)
+    cook(lesson, network, Schedule(180, 3e-3), 64, description)

@@ -1,6 +1,7 @@
 """What the recipes share."""
 
 import argparse
+import dataclasses
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +15,7 @@ from ...core.feedback import Feedback
 from ...core.learning.layers import N, Network
 from ...core.learning.loop import Lesson, Schedule, train
 from ...core.learning.model_file import SHIPPED, load_model, save_model
+from .stock import Stocked
 
 ROOT = SHIPPED.parent
 DATA = Path(os.environ.get("CLEARSCENE_DATA", ROOT.parent / "shared" / "data"))
@@ -33,15 +35,16 @@ def _average(network: Network, other: Network) -> None:
 def cook(
     lesson: Lesson,
     network: N,
-    minutes: float,
-    rate: float,
+    schedule: Schedule,
+    gpu_batch: int,
     description: dict[str, str],
     finish: Callable[[N], None] | None = None,
 ) -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("--minutes", type=float, default=minutes)
+    parser.add_argument("--minutes", type=float, default=schedule.minutes)
     parser.add_argument("--output", type=Path, default=SHIPPED / f"{network.kind}.safetensors")
-    parser.add_argument("--rate", type=float, default=rate)
+    parser.add_argument("--rate", type=float, default=schedule.rate)
+    parser.add_argument("--workers", type=int, default=max(1, (os.cpu_count() or 1) - 2), help="to feed a GPU")
     parser.add_argument("--model", type=Path, help="go on from these weights")
     parser.add_argument("--mean", action="store_true", help="save the mean of --model and the trained weights")
     parser.add_argument("--seed", type=int, default=0, help="give each stage its own, or it repeats the same batches")
@@ -54,10 +57,17 @@ def cook(
     checkpoint = ROOT / "build" / f"{options.output.stem}.checkpoint"
     checkpoint.parent.mkdir(exist_ok=True)
     feedback = Feedback(info=lambda text: print(text, flush=True))
-    schedule = Schedule(
-        options.minutes, options.rate, seed=options.seed, frozen_from=0 if options.model else 0.6, choose_from=0.94
+    schedule = dataclasses.replace(
+        schedule,
+        minutes=options.minutes,
+        rate=options.rate,
+        seed=options.seed,
+        frozen_from=0 if options.model else 0.6,
+        choose_from=0.94,
     )
-    history = train(lesson, schedule, choose_device("auto"), feedback, checkpoint)
+    if (device := choose_device("auto")) != CPU:
+        lesson = Stocked(lesson, gpu_batch, options.workers, options.seed, device)
+    history = train(lesson, schedule, device, feedback, checkpoint)
     if options.mean:
         _average(network, start)
         with torch.no_grad():

@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 
+from ...core.learning.loop import Schedule
 from ...core.photos.lesson import EnhancerLesson, Pair
 from ...core.photos.losses import load_vgg
 from ...core.photos.network import Generator
@@ -43,4 +44,4 @@ if __name__ == "__main__":
     torch.manual_seed(0)
     network = Generator()
     description = {"data": "Pairs made from open aerial photos; content loss from VGG16", "score": "PSNR, dB"}
-    cook(lesson(network), network, 90, 2e-3, description, commit)
+    cook(lesson(network), network, Schedule(90, 2e-3), 32, description, commit)

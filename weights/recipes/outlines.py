@@ -11,7 +11,7 @@ from ...core.clouds.lesson import label_loss
 from ...core.clouds.network import CLEAR, CLOUD, SHADOW, UNLABELLED
 from ...core.clouds.outlines import OutlinePrior
 from ...core.filters import block_mean, gaussian_blur, pad_edges
-from ...core.learning.loop import mixed_precision
+from ...core.learning.loop import Schedule, mixed_precision
 from ...core.learning.patches import fractal, log_uniform
 from .clouds import split
 from .common import cook
@@ -51,15 +51,19 @@ class OutlineLesson:
     def __init__(self, network: OutlinePrior, examples: Examples, held_out: list[LabelledScene]) -> None:
         self.learner, self.examples, self.held_out = network, examples, held_out
 
-    def losses(self, rng: np.random.Generator, device: torch.device) -> dict[str, Tensor]:
-        features, _, labels, _ = self.examples.batch(rng, torch.device("cpu"))
+    def batch(self, rng: np.random.Generator) -> list[Tensor]:
+        features, _, labels, _ = self.examples.batch(rng)
         given = torch.stack([spoilt(rng, tile) for tile in labels]).masked_fill(~features.any(1), UNLABELLED)
         # Many masks have no shadow class, and must not gain one.
         without_shadows = torch.from_numpy(rng.random(len(labels)) < 0.4)
         given, labels = (t.masked_fill((t == SHADOW) & without_shadows[:, None, None], CLEAR) for t in (given, labels))
-        with mixed_precision(device):
-            logits = self.learner(features.to(device), given.to(device))
-        return {"loss": label_loss(logits, labels.to(device), torch.tensor([True], device=device), shadow_weight=1)}
+        return [features, given.byte(), labels]
+
+    def losses(self, batch: list[Tensor]) -> dict[str, Tensor]:
+        features, given, labels = batch
+        with mixed_precision(features.device):
+            logits = self.learner(features.float(), given)
+        return {"loss": label_loss(logits, labels, labels.new_ones(1, dtype=torch.bool), shadow_weight=1)}
 
     def score(self, device: torch.device) -> float:
         """The share of errors removed from cloud masks made eight times as coarse."""
@@ -82,6 +86,7 @@ if __name__ == "__main__":
         dataclasses.replace(scene, synthetic_clouds=0, weight=float(scene.labels.diff().bool().sum()) + 300)
         for scene in training
     ]
-    network = OutlinePrior()
+    network = OutlinePrior(48, 80)
     description = {"data": "SPARCS, L8 Biome, On Cloud N, ukis-csmask, 38-Cloud", "score": "share of errors removed"}
-    cook(OutlineLesson(network, Examples(scenes, 128, 12), held_out), network, 30, 4e-3, description)
+    lesson = OutlineLesson(network, Examples(scenes, 128, 12), held_out)
+    cook(lesson, network, Schedule(90, 4e-3, weight_decay=0.05), 64, description)

@@ -19,7 +19,7 @@ x86 = pytest.mark.skipif(
 
 def random_layer(seed, zero=0):
     torch.manual_seed(seed)
-    layer = ByteConv(6, 4, zero).eval().requires_grad_(False)
+    layer = ByteConv(6, 4, zero=zero).eval().requires_grad_(False)
     layer.norm.weight.normal_(), layer.norm.bias.normal_(2), layer.norm.running_var.uniform_(0.5, 2)
     return layer
 

@@ -13,7 +13,7 @@ from clearscene.core.learning.byte_layers import ByteConv
 from clearscene.core.learning.layers import ConvNorm, for_inference
 from clearscene.core.learning.loop import Schedule, train
 from clearscene.core.learning.model_file import SHIPPED, load_model, save_model
-from clearscene.core.learning.muon import orthogonalise
+from clearscene.core.learning.muon import Muon, orthogonalise
 from clearscene.core.learning.patches import noise
 from clearscene.core.sar.network import Despeckler
 from helpers import ROOT
@@ -24,9 +24,11 @@ class Doubling:
         torch.manual_seed(0)
         self.learner = nn.Conv2d(16, 16, 1)
 
-    def losses(self, rng, device):
-        x = noise(rng, 4, 16, 4, 4)
-        return {"loss": (self.learner(x) - 2 * x).square().mean()}
+    def batch(self, rng):
+        return [noise(rng, 4, 16, 4, 4)]
+
+    def losses(self, batch):
+        return {"loss": (self.learner(batch[0]) - 2 * batch[0]).square().mean()}
 
     def score(self, device):
         return -float((self.learner.weight[..., 0, 0] - 2 * torch.eye(16)).abs().max())
@@ -54,8 +56,25 @@ def test_it_stops_at_a_loss_threshold():
 
 
 def test_orthogonalising_evens_out_singular_values():
-    values = torch.linalg.svdvals(orthogonalise(torch.randn(20, 60) * torch.logspace(0, 1, 20)[:, None]))
+    values = torch.linalg.svdvals(orthogonalise(torch.randn(3, 20, 60) * torch.logspace(0, 1, 20)[:, None]))
     assert 0.6 < values.min() < values.max() < 1.3
+
+
+def test_kernels_of_one_shape_step_as_they_would_alone():
+    gradients = torch.randn(2, 16, 16, 3, 3) * torch.tensor([1, 1000]).view(2, 1, 1, 1, 1)
+
+    def stepped(gradients):
+        kernels = [torch.zeros_like(gradient, memory_format=torch.channels_last) for gradient in gradients]
+        for kernel, gradient in zip(kernels, gradients, strict=True):
+            kernel.grad = gradient
+        optimiser = Muon(kernels, 0)
+        optimiser.param_groups[0]["lr"] = 1
+        optimiser.step()
+        return kernels
+
+    for together, gradient in zip(stepped(gradients), gradients, strict=True):
+        assert torch.allclose(together, stepped([gradient])[0], atol=0.05)
+        assert torch.cosine_similarity(together.flatten(), -gradient.flatten(), 0) > 0.9
 
 
 def test_folding_batch_norm_changes_nothing(monkeypatch):
@@ -121,8 +140,11 @@ def test_norms_stop_counting_batches_once_frozen(frozen_from, batches):
     class Normed:
         learner = ConvNorm(1, 1)
 
-        def losses(self, rng, device):
-            return {"loss": (self.learner(torch.rand(2, 1, 4, 4)) - 3).square().mean()}
+        def batch(self, rng):
+            return [torch.rand(2, 1, 4, 4)]
+
+        def losses(self, batch):
+            return {"loss": (self.learner(*batch) - 3).square().mean()}
 
         def score(self, device):
             return 0
@@ -138,9 +160,12 @@ def test_an_end_layer_s_kernel_settles_for_the_last_quarter():
     class Ending:
         learner = ByteConv(2, 2, normalised=False)
 
-        def losses(self, rng, device):
+        def batch(self, rng):
+            return [torch.rand(2, 2, 4, 4)]
+
+        def losses(self, batch):
             kernels.append(self.learner.conv.weight.detach().clone())
-            return {"loss": (self.learner.unrounded(torch.rand(2, 2, 4, 4)) - 3).square().mean()}
+            return {"loss": (self.learner.unrounded(*batch) - 3).square().mean()}
 
         def score(self, device):
             return 0

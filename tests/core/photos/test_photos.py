@@ -227,9 +227,9 @@ def test_each_loss_reaches_the_generator_by_its_weight(name):
             dict.fromkeys(("colour", "texture", "content", "variation"), 0),
         )
         lesson = EnhancerLesson(
-            Generator(), random_crops(pairs), pairs, torch.nn.Identity(), weights | {name: weight}, batch=1
+            Generator(), random_crops(pairs), pairs, torch.nn.Identity(), weights | {name: weight}, count=1
         )
-        lesson.losses(np.random.default_rng(0), torch.device("cpu"))["loss"].backward()
+        lesson.losses(lesson.batch(np.random.default_rng(0)))["loss"].backward()
         return lesson.generator.depth.bias.grad.item()
 
     assert gradient(0) == 0 != gradient(1)
