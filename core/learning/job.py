@@ -29,9 +29,9 @@ def from_scratch(start: str, model: PathLike | None) -> bool:
     return start == "scratch" and not model
 
 
-def starting_network(kind: type[N], fresh: bool, model: PathLike | None) -> N:
+def starting_network(kind: type[N], fresh: bool, model: PathLike | None, **sizes: int) -> N:
     torch.manual_seed(0)
-    return kind() if fresh else load_model(kind, model)
+    return kind(**sizes) if fresh else load_model(kind, model)
 
 
 def hold_out(items: Sequence[T], folder: PathLike) -> tuple[list[T], list[T]]:

@@ -64,6 +64,6 @@ def _with_local_mean(clean: Tensor, noisy: Tensor, valid: Tensor) -> Tensor:
     planes = (noisy, clean, noisy / (clean + 1e-20), valid)
     before, after, ratios, share = (block_mean(pad_to_multiple(plane, CELL), CELL) for plane in planes)
     # The ratio of sums follows the bright pixels and the mean of ratios the dark ones; both count.
-    ratio = torch.lerp(share * before / (after + 1e-20), ratios, 0.25).clamp_max(3)
+    ratio = torch.lerp(share * before / (after + 1e-20), ratios, 0.3).clamp_max(3)
     errors, weights = gaussian_blur(torch.stack([ratio - share, share]), 1.3)
     return clean * enlarge(1 + errors / weights.clamp_min(0.2), CELL)[..., : clean.shape[-2], : clean.shape[-1]]

@@ -9,9 +9,10 @@ from ..learning.byte_layers import STEP, ByteConv
 from ..learning.layers import Network
 
 CELL = 8  # the local level is found on a grid of this many pixels; tiles must start on it
-HALO = 24
+HALO = 40
 FLOOR = 0.25  # keeps the logarithm tame at pixels near zero
 NEGATIVE_LEVELS = 89  # enough for the first layer to see twice the logarithm of FLOOR
+TWO_SCALES = {"width": 32, "inner": 64, "coarse": 64}  # the shipped model's sizes
 
 
 class SkipBlock(nn.Module):
@@ -46,7 +47,8 @@ class Coarser(nn.Module):
 class Despeckler(Network):
     kind = "despeckler"
 
-    def __init__(self, width: int = 48, inner: int = 64, coarse: int = 0) -> None:
+    def __init__(self, width: int = 48, inner: int = 48, coarse: int = 0) -> None:
+        """Channels between the blocks and inside them. Without `coarse`, all five are at one size, as in the paper."""
         super().__init__()
         self.config = {"width": width, "inner": inner, "coarse": coarse}
         self.head = ByteConv(12, width, zero=NEGATIVE_LEVELS, normalised=False)

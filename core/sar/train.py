@@ -21,7 +21,7 @@ from ..sar_units import to_intensity
 from ..staging import PathLike
 from ..tiling import evenly, tiles
 from .lesson import DespeckleLesson
-from .network import Despeckler
+from .network import TWO_SCALES, Despeckler
 
 PIECE, SMALLEST = 256, 96
 
@@ -46,7 +46,7 @@ def train_despeckler(
     require_choice("UNITS", units, defaults.CLEAN_UNITS)
     defaults.STOP_LOSS.check("STOP_LOSS", stop_loss)
     files, fresh, paper = images_in(input), from_scratch(start, model), recipe == "paper"
-    network = starting_network(Despeckler, fresh, model)
+    network = starting_network(Despeckler, fresh, model, **({} if paper else TWO_SCALES))
     if paper:
         schedule = Schedule(minutes, 1e-3, steps, final_rate=1e-4, muon=False, stop_at_loss=stop_loss)
     else:

@@ -15,7 +15,7 @@ from torch import nn
 
 from clearscene import core
 from clearscene.core.device import CPU
-from clearscene.core.learning.model_file import inference_model
+from clearscene.core.learning.layers import for_inference
 from clearscene.core.sar.network import Despeckler
 from helpers import enl, psnr, read, speckled, write
 
@@ -71,7 +71,7 @@ def timings(scratch):
     network, patch = sar_cnn(), torch.rand(1, 1, 500, 500)
     times["SAR-CNN's architecture, float32"] = seconds(lambda: network(patch)) * 4
     times["log-BM3D"] = seconds(lambda: log_bm3d(scene[:250, :250], 5), 1) * 16
-    ours = inference_model(Despeckler, None, CPU)
+    ours = for_inference(Despeckler(), CPU)  # the paper's layout
     planes = (ours.blocks[0].first.entering(ours.prepared(torch.rand(1, 48, n, n))) for n in (128, 256))
     half, full = (seconds(partial(ours.blocks, given), 9) for given in planes)
     return times, full / half

@@ -2,11 +2,17 @@ import importlib
 
 import numpy as np
 import pytest
+import torch
+import torch.nn.functional as F
+from hypothesis import given
+from hypothesis import strategies as st
 from osgeo import gdal
 
 from clearscene import core
+from clearscene.core.learning.model_file import load_model
 from clearscene.core.sar import classic
 from clearscene.core.sar.estimate import estimate_speckle
+from clearscene.core.sar.network import Coarser, Despeckler
 from clearscene.core.speckle import simulate_speckle
 from helpers import enl, read, speckled, write
 
@@ -124,6 +130,15 @@ def test_training_from_the_shipped_model_improves_it_on_other_ground(tmp_path):
     assert figures["score"] > figures["score_before"] + 0.5
 
 
+@given(st.integers(1, 3), st.integers(1, 6), st.integers(1, 6))
+def test_the_coarse_blocks_are_torch_s_unshuffle_and_shuffle_with_the_channels_reordered(count, rows, columns):
+    torch.manual_seed(0)
+    coarser, planes = Coarser(3, 4, 1).eval(), 4 * torch.rand(count, 3, 2 * rows, 2 * columns)
+    given = F.channel_shuffle(F.pixel_unshuffle(planes, 2), 3)
+    found = coarser.up.rectified(coarser.blocks(coarser.down.rectified(given)), given)
+    assert torch.allclose(coarser(planes), F.pixel_shuffle(F.channel_shuffle(found, 4), 2), atol=0.04)
+
+
 @pytest.mark.parametrize("recipe", ["radar", "paper"])
 def test_training_from_scratch_learns(tmp_path, samples, recipe):
     for number, band in enumerate(read(samples["before"])):
@@ -132,5 +147,6 @@ def test_training_from_scratch_learns(tmp_path, samples, recipe):
     figures = core.train_despeckler(tmp_path / "clean", model, start="scratch", recipe=recipe, steps=30, report=report)
     assert figures["score"] > figures["score_before"] + 1
     assert "image/svg" in report.read_text()
+    assert bool(load_model(Despeckler, model).config["coarse"]) == (recipe != "paper")
     core.despeckle(write(tmp_path / "in.tif", speckled(np.ones((64, 64)), 1)), tmp_path / "out.tif", model=model)
     assert enl(read(tmp_path / "out.tif")) > 1.3
