@@ -14,4 +14,4 @@ if __name__ == "__main__":
     training = [image for index, image in enumerate(images) if index % 24 != 23]
     network = Despeckler(**TWO_SCALES)
     description = {"data": "UC Merced Land Use (Yang and Newsam 2010) with simulated speckle", "score": "PSNR, dB"}
-    cook(DespeckleLesson(network, training, held_out), network, Schedule(150, 4e-3), 128, description)
+    cook(DespeckleLesson(network, training, held_out), network, Schedule(95, 4e-3), 128, description)

@@ -89,4 +89,4 @@ if __name__ == "__main__":
     network = OutlinePrior(48, 80)
     description = {"data": "SPARCS, L8 Biome, On Cloud N, ukis-csmask, 38-Cloud", "score": "share of errors removed"}
     lesson = OutlineLesson(network, Examples(scenes, 128, 12), held_out)
-    cook(lesson, network, Schedule(90, 4e-3, weight_decay=0.05), 64, description)
+    cook(lesson, network, Schedule(95, 4e-3, weight_decay=0.05), 64, description)
