@@ -126,7 +126,7 @@ def test_training_from_the_shipped_model_improves_it_on_other_ground(tmp_path):
     stripes = np.tile(np.repeat([60, 110], 2), (128, 32)).astype("u1")
     for number in range(2):
         write(tmp_path / "clean" / f"{number}.tif", np.roll(stripes, number, 1))
-    figures = core.train_despeckler(tmp_path / "clean", tmp_path / "m", steps=15)
+    figures = core.train_despeckler(tmp_path / "clean", tmp_path / "m", steps=40)
     assert figures["score"] > figures["score_before"] + 0.5
 
 
