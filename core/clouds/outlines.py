@@ -24,7 +24,7 @@ class OutlinePrior(Network):
 
     kind = "outlines"
 
-    def __init__(self, fine: int = 32, coarse: int = 48) -> None:
+    def __init__(self, fine: int = 48, coarse: int = 80) -> None:
         super().__init__()
         self.config = {"fine": fine, "coarse": coarse}
         self.stem, self.down = ConvNorm(FEATURES + 3, fine, 5, 2), ConvNorm(fine, coarse, 3, 2)

@@ -86,7 +86,7 @@ if __name__ == "__main__":
         dataclasses.replace(scene, synthetic_clouds=0, weight=float(scene.labels.diff().bool().sum()) + 300)
         for scene in training
     ]
-    network = OutlinePrior(48, 80)
+    network = OutlinePrior()
     description = {"data": "SPARCS, L8 Biome, On Cloud N, ukis-csmask, 38-Cloud", "score": "share of errors removed"}
     lesson = OutlineLesson(network, Examples(scenes, 128, 12), held_out)
     cook(lesson, network, Schedule(95, 4e-3, weight_decay=0.05), 64, description)

@@ -10,7 +10,6 @@ from ...core.learning.loop import Lesson
 from ...core.learning.patches import random_turn
 
 STOCKED_BATCHES = 100
-FORK = multiprocessing.get_context("fork")  # so that the workers share the training images
 
 
 class _Worker:
@@ -19,8 +18,9 @@ class _Worker:
     def __init__(self, lesson: Lesson, batches: int, rng: np.random.Generator) -> None:
         self.lesson, self.batches, self.rng = lesson, batches, rng
         self.tray = [part.share_memory_() for part in self._examples()]
-        self.full, self.cleared = FORK.Semaphore(1), FORK.Semaphore(0)
-        self.process = FORK.Process(target=self._work, daemon=True)
+        fork = multiprocessing.get_context("fork")  # so that the workers share the training images
+        self.full, self.cleared = fork.Semaphore(1), fork.Semaphore(0)
+        self.process = fork.Process(target=self._work, daemon=True)
         self.process.start()
 
     def _examples(self) -> list[Tensor]:
