@@ -9,10 +9,10 @@ from torch import Tensor
 
 from ..filters import gaussian_blur, local_maximum
 from ..learning.patches import log_uniform, noise, per_band, random_turn, random_window, resize, stacked
-from . import weather
-from .network import CLOUD, SHADOW, UNLABELLED
-from .radiometry import Radiometry
-from .sensors import Form, fewer_bands, nodata_pattern, random_form, record
+from . import ground, weather
+from .network import CLEAR, CLOUD, SHADOW, UNLABELLED
+from .radiometry import EIGHT_BIT, Radiometry
+from .sensors import Form, fewer_bands, nodata_pattern, random_form, record, rim
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,10 @@ class LabelledScene:
     shadows_labelled: bool = True
     weight: float = 1.0
     synthetic_clouds: float = 0.15  # the share of tiles that get them
+
+    def reflectance(self, values: Tensor) -> Tensor:
+        gain, offset = self.calibration or (1, 0)
+        return values * gain + offset
 
 
 class Examples:
@@ -43,11 +47,14 @@ class Examples:
         self.chances = weights / weights.sum()
 
     def batch(self, rng: np.random.Generator) -> list[Tensor]:
-        """Features, kinds of scene, labels, and whether shadows are labelled."""
+        """Features, the scenes' traits, labels, and whether shadows are labelled."""
         return stacked(self._example(rng) for _ in range(self.count))
 
+    def _scene(self, rng: np.random.Generator) -> LabelledScene:
+        return self.scenes[rng.choice(len(self.scenes), p=self.chances)]
+
     def _tile(self, rng: np.random.Generator, scene: LabelledScene) -> tuple[Tensor, Tensor]:
-        zoom = 1 if rng.random() < 0.55 else log_uniform(rng, 0.6, 4)
+        zoom = 1 if rng.random() < 0.62 else log_uniform(rng, 0.6, 4)
         cut = min(round(self.side / zoom), *scene.labels.shape)
         windows = [random_window(rng, scene.labels.shape, cut) for _ in range(rng.choice([1, 1, 3]))]
         # Where there is a choice, take the tile with the most outlines, or failing that the most labels.
@@ -62,7 +69,7 @@ class Examples:
         return image, labels
 
     def _example(self, rng: np.random.Generator) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        scene = self.scenes[rng.choice(len(self.scenes), p=self.chances)]
+        scene = self._scene(rng)
         image, labels = self._tile(rng, scene)
         if rng.random() < 0.05:  # the paper's morphological changes: clouds grow or shrink by a pixel
             grow = 1 if rng.random() < 0.5 else -1
@@ -74,56 +81,74 @@ class Examples:
         if scene.calibration and len(image) >= 3:
             image, labels, radiometry = self._simulate(rng, scene, image, labels)
         else:
-            radiometry = scene.radiometry
-            image = image * per_band(rng, len(image), 0.96, 1.04) * log_uniform(rng, 0.9, 1.1)
+            gains = per_band(rng, len(image), 0.96, 1.04) * log_uniform(rng, 0.9, 1.1)
+            image, radiometry = image * gains, scene.radiometry.times(gains)
         if rng.random() < 0.25:
             image = image + noise(rng, *image.shape) * radiometry.spread * radiometry.white * rng.uniform(0, 0.08)
-        valid = nodata_pattern(rng, self.side) if rng.random() < 0.07 else None
-        if valid is not None:
-            labels = labels.masked_fill(~valid, UNLABELLED)
+        valid = nodata_pattern(rng, self.side) if rng.random() < 0.07 else torch.ones_like(labels, dtype=torch.bool)
+        labels = labels.masked_fill(~valid, UNLABELLED)
+        if rng.random() < 0.1:
+            darkened = rim(rng, valid)
+            image = torch.where(darkened, image * rng.uniform(0, 0.6), image)
+            labels = labels.masked_fill(darkened, UNLABELLED)
         planes = random_turn(rng, torch.cat([radiometry.features(image, valid), labels[None]]))
         features, labels = planes[:-1].half(), planes[-1].byte()  # a third as much to send to a GPU
-        return features, torch.tensor(radiometry.kind), labels, torch.tensor(scene.shadows_labelled)
+        return features, radiometry.traits(), labels, torch.tensor(scene.shadows_labelled)
 
     def _simulate(
         self, rng: np.random.Generator, scene: LabelledScene, image: Tensor, labels: Tensor
     ) -> tuple[Tensor, Tensor, Radiometry]:
-        gain, offset = scene.calibration or (1, 0)
-        if scene.bands.dtype == torch.uint8:  # or a stretch would show the steps between levels
-            image = image + 0.25 * noise(rng, *image.shape)
-        image = image * gain + offset
-        around = scene.bands[(slice(None), *random_window(rng, scene.labels.shape, int(rng.integers(300, 1200))))]
-        around = around[:, :: len(around[0]) // 56 + 1, :: len(around[0]) // 56 + 1].flatten(1) * gain + offset
-        form = random_form(rng, len(image))
-        changed, labels = self._other_weather(rng, scene, form, image, labels)
-        # Scene statistics vary with how much of a scene a user has cut out.
-        if rng.random() < (0.3 if changed is image else 0.75):
-            around = changed[:, ::3, ::3].flatten(1)
-        image, around, white = record(rng, form, changed, around)
+        form, in_bytes = random_form(rng, len(image)), scene.bands.dtype == torch.uint8
+        around, white = _sample(rng, scene), EIGHT_BIT
+        # Some tiles stay as stored, because rounding them a second time blurs the faintest rims.
+        if not (form == Form.BYTE_COUNTS and in_bytes and rng.random() < 0.55):
+            if in_bytes:  # or a stretch would show the steps between levels
+                image = image + 0.25 * noise(rng, *image.shape)
+            image, around = scene.reflectance(image), scene.reflectance(around)
+            changed, labels = self._other_weather(rng, scene, form, image, labels)
+            # Scene statistics vary with how much a user has cut out: a tile, or a frame with other landscapes in it.
+            if rng.random() < (0.3 if changed is image else 0.75):
+                around = changed[:, ::3, ::3].flatten(1)
+            elif rng.random() < 0.2 and len((far := self._scene(rng)).bands) >= len(image):
+                around = torch.cat([around, far.reflectance(_sample(rng, far))[: len(image)]], 1)
+                around = around[:, rng.permutation(around.shape[1])]
+            image, around, white = record(rng, form, changed, around)
         mix = fewer_bands(rng, form, len(image))
-        return torch.einsum("ab,bhw->ahw", mix, image), labels, Radiometry.of(mix @ around, white)
+        image = torch.einsum("ab,bhw->ahw", mix, image)
+        return image.round() if white == EIGHT_BIT else image, labels, Radiometry.of(mix @ around, white)
 
     def _other_weather(
         self, rng: np.random.Generator, scene: LabelledScene, form: Form, image: Tensor, labels: Tensor
     ) -> tuple[Tensor, Tensor]:
+        share, faintest = scene.synthetic_clouds, weather.VISIBLE_OPACITY
         # On snow or bright desert a dark town or lake would look pasted.
         if image[:3, ::4, ::4].median() < 0.25:
             if rng.random() < 0.25 and not (labels == CLOUD).any():
-                image = weather.other_ground(rng, image)
+                image = ground.recoloured(rng, image)
             if self.towns and rng.random() < 0.15:
-                image = weather.add_decoy(rng, image, labels, self.towns[int(rng.integers(len(self.towns)))])
-        share, faintest = scene.synthetic_clouds, weather.VISIBLE_OPACITY
+                image = ground.add_decoy(rng, image, labels, self.towns[int(rng.integers(len(self.towns)))])
+            # On even ground, snow would have no pattern to follow, and would look like cloud.
+            if rng.random() < 0.25 and (labels == CLEAR).float().mean() > 0.6 and image[0].std() > 0.005:
+                (image, labels), share = ground.snow_or_sand(rng, image, labels), min(share, 0.2)
         if form == Form.PICTURE:
-            share, faintest = min(0.6, 4.5 * share), weather.faintest_in_picture(image)
+            share, faintest = min(0.6, 4.5 * share), weather.faintest_in_picture(image, labels)
             if share and rng.random() < 0.8:
                 labels = weather.without_fringes(image, labels)
         if rng.random() >= share:
             return image, labels
-        if rng.random() < 0.75:
+        # Without enough cumulus, small sharp clouds are taken for the simulated snow and roofs.
+        if rng.random() < (0.75 if form == Form.PICTURE else 0.4):
             opacity = weather.veil(rng, self.side, faintest, self.real_clouds)
         else:
             opacity = weather.cumulus(rng, self.side)
         return weather.add_clouds(rng, image, labels, opacity, faintest)
+
+
+def _sample(rng: np.random.Generator, scene: LabelledScene) -> Tensor:
+    """A few thousand pixels from some part of a scene."""
+    part = scene.bands[(slice(None), *random_window(rng, scene.labels.shape, int(rng.integers(300, 1200))))]
+    step = len(part[0]) // 56 + 1
+    return part[:, ::step, ::step].flatten(1).float()
 
 
 def _interest(labels: Tensor) -> float:

@@ -9,13 +9,16 @@ from ..learning.loop import mixed_precision
 from .examples import Examples, LabelledScene
 from .network import CLEAR, CLOUD, SHADOW, STRIDE, UNLABELLED, CloudNet
 
+USUAL_LOSS = 0.25
 
-def label_loss(logits: Tensor, labels: Tensor, shadows_labelled: Tensor, shadow_weight: float) -> Tensor:
+
+def tile_losses(logits: Tensor, labels: Tensor, shadows_labelled: Tensor, shadow_weight: float) -> Tensor:
+    """Cross entropy, scaled so that the mean over the tiles is the mean over their labelled pixels."""
     clear, cloud, shadow = logits.log_softmax(1).unbind(1)
     # Where nobody labelled shadows, "clear" only means "not cloud".
     clear = torch.where(shadows_labelled[:, None, None], clear, torch.logaddexp(clear, shadow))
     likelihood = clear * (labels == CLEAR) + cloud * (labels == CLOUD) + shadow_weight * shadow * (labels == SHADOW)
-    return -likelihood.sum() / (labels != UNLABELLED).sum().clamp_min(1)
+    return -likelihood.sum((1, 2)) * len(labels) / (labels != UNLABELLED).sum().clamp_min(1)
 
 
 class CloudLesson:
@@ -26,15 +29,17 @@ class CloudLesson:
         return self.examples.batch(rng)
 
     def losses(self, batch: list[Tensor]) -> dict[str, Tensor]:
-        features, kinds, labels, shadows_labelled = batch
+        features, traits, labels, shadows_labelled = batch
         with mixed_precision(features.device):
-            logits = self.learner(features, kinds)
-        return {"loss": label_loss(logits, labels, shadows_labelled, shadow_weight=1.5)}
+            logits = self.learner(features, traits)
+        losses = tile_losses(logits, labels, shadows_labelled, shadow_weight=1.5)
+        # A few tiles are wrong all over, often beyond anyone's telling. Undamped, their gradients drown the rest.
+        return {"loss": USUAL_LOSS * (losses / USUAL_LOSS).log1p().mean()}
 
     def predict(self, scene: LabelledScene, device: torch.device) -> Tensor:
         features = pad_to_multiple(scene.radiometry.features(scene.bands.float().to(device)), STRIDE)
         with mixed_precision(device):
-            logits = self.learner(features[None], torch.tensor([scene.radiometry.kind], device=device))
+            logits = self.learner(features[None], scene.radiometry.traits()[None])
         return logits[0, :, : scene.labels.shape[0], : scene.labels.shape[1]].max(0).indices.cpu()
 
     def score(self, device: torch.device) -> float:

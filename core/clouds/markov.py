@@ -9,6 +9,7 @@ CELL, CELLS = 4, 5  # class means and variances come from a window of 5 x 5 cell
 ITERATIONS = 3
 # Fitted on the training scenes: how much a network and the image count, and how the image is seen.
 PRIOR_WEIGHT, IMAGE_WEIGHT = 1.3, 1.2
+IMAGE_WEIGHT_AFTER_OUTLINES = 0.4  # that network has already used the image's finest detail
 BLUR, LEAST_VARIANCE = 0.5, 0.1
 
 

@@ -6,7 +6,7 @@ from torch import Tensor
 from ..filters import local_maximum, pad_to_multiple
 from . import markov
 from .network import STRIDE, UNLABELLED, CloudNet
-from .outlines import IMAGE_WEIGHT, REACH, OutlinePrior, class_planes
+from .outlines import REACH, OutlinePrior, class_planes
 from .radiometry import Radiometry
 
 HALO = 64
@@ -18,7 +18,7 @@ def cloud_probabilities(
     """Clear, cloud and shadow. With `beta` None the Markov step is left out."""
     rows, columns = valid.shape
     features = pad_to_multiple(radiometry.features(bands, None if valid.all() else valid), STRIDE)
-    logits = network(features[None], torch.tensor([radiometry.kind], device=bands.device))[0, :, :rows, :columns]
+    logits = network(features[None], radiometry.traits()[None])[0, :, :rows, :columns]
     if beta is None:
         return logits.softmax(0)
     return markov.refine(logits, radiometry.brightness(bands), valid, beta)
@@ -32,7 +32,8 @@ def refined_probabilities(
     logits = prior(radiometry.features(bands, valid)[None], labels[None])[0]
     # Outlines move, but no class appears where the mask had none of it near by.
     near = local_maximum(class_planes(labels).byte(), 2 * REACH + 1)
-    return markov.refine(logits.masked_fill_(near == 0, -1e4), radiometry.brightness(bands), valid, beta, IMAGE_WEIGHT)
+    logits.masked_fill_(near == 0, -1e4)
+    return markov.refine(logits, radiometry.brightness(bands), valid, beta, markov.IMAGE_WEIGHT_AFTER_OUTLINES)
 
 
 def most_likely(probabilities: Tensor) -> Tensor:

@@ -1,15 +1,15 @@
 """The U-Net. Its encoder has the shape of ResNet-18's first three stages, so it can start from ImageNet weights."""
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..learning.layers import ConvNorm, Network
-from .radiometry import FEATURES, KINDS
+from .radiometry import FEATURES, TRAITS
 
 STRIDE = 16  # tiles must start on a multiple of this
 CLEAR, CLOUD, SHADOW = range(3)
 UNLABELLED = 255
+SHIFTED = (64, 64, 128, 256, 96, 48)  # the channels that enter each stage, down and up
 
 
 class ResidualBlock(nn.Module):
@@ -30,7 +30,8 @@ class UpBlock(nn.Module):
         self.merge = ConvNorm(outputs, outputs)
 
     def forward(self, below: Tensor, beside: Tensor) -> Tensor:
-        return self.merge.rectified(self.beside.rectified(beside, F.interpolate(self.below(below), scale_factor=2)))
+        enlarged = F.interpolate(self.below(below), scale_factor=2, mode="bilinear")
+        return self.merge.rectified(self.beside.rectified(beside, enlarged))
 
 
 class CloudNet(Network):
@@ -44,18 +45,20 @@ class CloudNet(Network):
             nn.Sequential(ResidualBlock(inputs, outputs), ResidualBlock(outputs, outputs))
             for inputs, outputs in ((64, 64), (64, 128), (128, 256))
         )
-        self.kinds = nn.Parameter(torch.zeros(KINDS, 64))
+        self.scene = nn.Sequential(nn.Linear(TRAITS, 32), nn.ReLU(), nn.Linear(32, sum(SHIFTED)))
         self.ups = nn.ModuleList([UpBlock(256, 128, 96), UpBlock(96, 64, 48), UpBlock(48, 64, 16)])
         self.head = nn.Conv2d(16, 3, 3, padding=1)
 
-    def forward(self, features: Tensor, kinds: Tensor) -> Tensor:
+    def forward(self, features: Tensor, traits: Tensor) -> Tensor:
         """Class logits. They are found at half size, since the Markov step places the edges."""
+        # The scene's traits shift the input of every stage.
+        shifts = self.scene(traits.to(self.head.weight))[..., None, None].split(SHIFTED, 1)
         skips = [self.stem.rectified(self.prepared(features))]
-        planes = F.max_pool2d(skips[0], 2) + self.kinds[kinds][..., None, None].to(skips[0].dtype)
-        for stage in self.stages:
-            skips.append(planes := stage(planes))
-        for up, skip in zip(self.ups, skips[-2::-1], strict=True):
-            planes = up(planes, skip)
+        planes = F.max_pool2d(skips[0], 2)
+        for stage, shift in zip(self.stages, shifts[:3], strict=True):
+            skips.append(planes := stage(planes + shift))
+        for up, skip, shift in zip(self.ups, skips[-2::-1], shifts[3:], strict=True):
+            planes = up(planes + shift, skip)
         return F.interpolate(self.head(planes).float().contiguous(), scale_factor=2, mode="bilinear")
 
     def start_from_resnet18(self, weights: dict[str, Tensor]) -> None:

@@ -12,7 +12,6 @@ from .radiometry import FEATURES
 STRIDE = 4  # tiles must start on a multiple of this
 HALO = 48  # for the prior and the field together
 REACH = 16  # pixels; the furthest an outline may move
-IMAGE_WEIGHT = 0.4  # in the field; less than after the U-Net, since the prior has used the image's finest detail
 
 
 def class_planes(labels: Tensor) -> Tensor:

@@ -9,8 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-FEATURES = 8
-KINDS = 6  # pictures and 8-bit counts, or anything else, times the three band sets
+FEATURES, TRAITS = 12, 10  # of each pixel, and of the scene
 EIGHT_BIT, SCALED_REFLECTANCE, SIXTEEN_BIT = 255.0, 10_000.0, 65_535.0
 
 
@@ -26,6 +25,11 @@ def full_scale(sample: Tensor) -> float:
     return SCALED_REFLECTANCE
 
 
+def _compressed(unit: Tensor) -> Tensor:
+    """Shares of white on a log scale around zero, in place."""
+    return unit.clamp_(0, 7).add_(0.03).log_().add_(1.3).mul_(1.5)
+
+
 @dataclass(frozen=True)
 class Radiometry:
     """One scene's statistics, gathered once so that all its tiles are treated alike."""
@@ -34,6 +38,7 @@ class Radiometry:
     mean: Tensor
     spread: Tensor
     dark: Tensor
+    bright: Tensor
 
     @classmethod
     def of(cls, sample: Tensor, white: float | None = None) -> "Radiometry":
@@ -43,19 +48,28 @@ class Radiometry:
         # The floor stops a featureless scene's noise from being stretched into clouds.
         spread = sample.std(1, correction=0) / white + 0.02 * mean.abs() + 1e-4
         dark = sample.kthvalue(sample.shape[1] // 50 + 1).values / white
-        return cls(white, mean[:, None, None], spread[:, None, None], dark[:, None, None])
+        bright = sample.kthvalue(sample.shape[1] - sample.shape[1] // 200).values / white
+        return cls(white, *(level[:, None, None] for level in (mean, spread, dark, bright)))
 
-    @property
-    def kind(self) -> int:
-        return (1, 3, 4).index(len(self.mean)) + 3 * (self.white in (EIGHT_BIT, SIXTEEN_BIT))
+    def times(self, gains: Tensor) -> "Radiometry":
+        return Radiometry(self.white, self.mean * gains, self.spread * gains, self.dark * gains, self.bright * gains)
+
+    def traits(self) -> Tensor:
+        """The kind of scene and its levels, by which the network tells a stretched picture from a sensor's counts."""
+        kind = (1, 3, 4).index(len(self.mean)) + 3 * (self.white in (EIGHT_BIT, SIXTEEN_BIT))
+        levels = torch.stack([self.mean, self.spread, self.dark, self.bright])[:, :3].mean((1, 2, 3))
+        return torch.cat([torch.eye(6)[kind], _compressed(levels)])
 
     def features(self, bands: Tensor, valid: Tensor | None = None) -> Tensor:
         """Each band relative to the scene, which suits any sensor, and absolute, which tells overcast from clear."""
         unit = bands / self.white
         relative = ((unit - self.mean.to(unit.device)) / self.spread.to(unit.device)).clamp_(-6, 10)
-        absolute = unit.clamp_(0, 7).add_(0.03).log_().add_(1.3).mul_(1.5)
+        # A faint veil shows as a small step up from the darkest ground, so that end is stretched.
+        above_dark = (unit - self.dark.to(unit.device)).div_(0.1 * self.spread.to(unit.device))
+        above_dark = above_dark.clamp_(-0.5, 150).add_(1).log_().sub_(2)
+        absolute = _compressed(unit)
         features = torch.zeros(FEATURES, *bands.shape[1:], device=bands.device)
-        features[:3], features[3:6] = relative[:3], absolute[:3]
+        features[:3], features[3:6], features[8:11] = relative[:3], absolute[:3], above_dark[:3]
         # Colour is faint beside brightness; this keeps it from being lost in bfloat16.
         if len(bands) > 1:
             features[3], features[5] = 3 * (absolute[0] - absolute[1]), 3 * (absolute[2] - absolute[1])
@@ -64,6 +78,7 @@ class Radiometry:
         if len(bands) == 4:
             # Steep near zero: ice absorbs a few percent of near infrared, and cloud droplets do not.
             features[6], features[7] = relative[3], 0.6 * (12 * (absolute[3] - absolute[0])).asinh_()
+            features[11] = above_dark[3]
         return features if valid is None else features.mul_(valid)
 
     def brightness(self, bands: Tensor) -> Tensor:

@@ -4,12 +4,19 @@ from enum import Enum, auto
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
+from ..filters import local_maximum
 from ..learning.patches import half_plane, log_uniform, per_band
 from .radiometry import EIGHT_BIT, SCALED_REFLECTANCE
 
 PATH_RADIANCE = torch.tensor([0.025, 0.04, 0.07, 0.01])[:, None, None]
+
+
+def air_light(image: Tensor) -> Tensor:
+    """The part of each pixel that comes from the air, which shade and other ground leave as it is."""
+    return PATH_RADIANCE[: len(image)].minimum(image)
 
 
 class Form(Enum):
@@ -24,7 +31,7 @@ class Form(Enum):
 
 def random_form(rng: np.random.Generator, bands: int) -> Form:
     """Scenes with near infrared are seldom pictures, and mostly reflectance."""
-    chances = (0.41, 0.35, 0.16, 0.03, 0.05) if bands == 3 else (0.17, 0.23, 0.47, 0.06, 0.07)
+    chances = (0.47, 0.32, 0.14, 0.03, 0.04) if bands == 3 else (0.17, 0.23, 0.47, 0.06, 0.07)
     return list(Form)[rng.choice(len(Form), p=chances)]
 
 
@@ -88,3 +95,9 @@ def nodata_pattern(rng: np.random.Generator, side: int) -> Tensor:
         return half_plane(rng, side)
     axis, period = torch.arange(side), rng.uniform(30, 70)
     return (axis[:, None] + rng.uniform(-0.25, 0.25) * axis) % period > period * rng.uniform(0.05, 0.4)
+
+
+def rim(rng: np.random.Generator, valid: Tensor) -> Tensor:
+    """The pixels beside nodata and the image's edge, which resampling or a drawn frame can darken."""
+    outside = F.pad((~valid).float(), (1, 1, 1, 1), value=1)
+    return local_maximum(outside, int(rng.choice([3, 5, 7])))[1:-1, 1:-1] > 0

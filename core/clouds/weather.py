@@ -1,4 +1,4 @@
-"""Other weather and other ground, simulated on reflectance as (red, green, blue[, near infrared], rows, columns)."""
+"""Clouds and their shadows, simulated on reflectance as (red, green, blue[, near infrared], rows, columns)."""
 
 from collections.abc import Sequence
 
@@ -6,13 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..filters import box_mean, gaussian_blur
+from ..filters import box_mean
 from ..learning.patches import fractal, log_uniform, per_band, random_turn, random_window, resize
 from .network import CLEAR, CLOUD, SHADOW, UNLABELLED
-from .sensors import PATH_RADIANCE
+from .sensors import air_light
 
 SHADOW_REACH = 48  # pixels; a field of opacity is this much larger than the tile
 CLOUD_COLOUR = torch.tensor([1, 0.98, 1.01, 1.05])[:, None, None]  # of thick cloud in the training scenes
+SHADING = torch.tensor([1, 0.95, 0.87, 1.05])[:, None, None]  # the sky still lights a shadow, most in blue
 BRIGHT_GROUND = 0.2  # in blue; over brighter ground a veil must be thicker in proportion to be seen
 VISIBLE_OPACITY = 0.11  # about where the people who labelled the training scenes drew their outlines
 
@@ -38,14 +39,12 @@ def veil(rng: np.random.Generator, side: int, faintest: float, real: Sequence[Te
     return 1 - (-depth).exp()
 
 
-def faintest_in_picture(image: Tensor) -> float:
-    """A display stretch makes a far thinner veil plain to see, if the ground is dark."""
-    return float((0.3 * image[2].mean()).clamp(0.03, VISIBLE_OPACITY))
-
-
-def _air_light(image: Tensor) -> Tensor:
-    """The part of each pixel that comes from the air, which shade and other ground leave as it is."""
-    return PATH_RADIANCE[: len(image)].minimum(image)
+def faintest_in_picture(image: Tensor, labels: Tensor) -> float:
+    """A display stretch makes a far thinner veil plain to see, if the ground is dark and even."""
+    blue = image[2][labels == CLEAR][::7]
+    if len(blue) < 2:
+        return VISIBLE_OPACITY
+    return float((0.006 + 2 * blue.std() + 0.5 * (blue.mean() - 0.1).clamp_min(0)).clamp_max(VISIBLE_OPACITY))
 
 
 def add_clouds(
@@ -56,14 +55,15 @@ def add_clouds(
     top, left, down, across = rng.integers(0, SHADOW_REACH, 4)
     cover, shade = opacity[top : top + side, left : left + side], opacity[down : down + side, across : across + side]
     if rng.random() < 0.75:
-        air = _air_light(image)
-        image = air + (image - air) * (1 - shade * rng.uniform(0.55, 0.85))
+        air = air_light(image)
+        image = air + (image - air) * (1 - shade * rng.uniform(0.55, 0.85) * SHADING[: len(image)])
         labels = torch.where((labels == CLEAR) & (shade > 0.25), torch.where(shade > 0.45, SHADOW, UNLABELLED), labels)
     # Billows are lit from one side.
     billows = fractal(rng, side, rng.uniform(0.5, 0.75), 4, side // 2)
     relief = torch.gradient(billows, dim=int(rng.integers(2)))[0]
     light = 1 + rng.uniform(0.02, 0.12) * billows + rng.uniform(0, 0.08) * cover * relief / relief.std()
-    albedo = max(rng.uniform(0.35, 0.85), 1.4 * float(image[:3].mean()))
+    ground = float(image[:3].mean())  # over snow, a cloud need not be the brighter
+    albedo = max(rng.uniform(0.35, 0.85), ground * (1.4 if ground < 0.4 else rng.uniform(1, 1.35)))
     colour = CLOUD_COLOUR[: len(image)] * per_band(rng, len(image), 0.975, 1.025)
     image = image + cover * (albedo * light * colour - image)
     doubtful = (cover > 0.45 * faintest) & (labels != CLOUD)
@@ -77,29 +77,3 @@ def without_fringes(image: Tensor, labels: Tensor) -> Tensor:
         return labels
     beside_cloud = box_mean(box_mean((labels == CLOUD).float(), 17), 17) > 0.02
     return labels.masked_fill(clear & beside_cloud & (blue > blue[clear][::7].quantile(0.25) + 0.015), UNLABELLED)
-
-
-def other_ground(rng: np.random.Generator, image: Tensor) -> Tensor:
-    """Cloud-free ground in other colours."""
-    air = _air_light(image)
-    return air * rng.uniform(0.8, 1.3) + (image - air) * per_band(rng, len(image), 0.65, 1.35)
-
-
-def water(rng: np.random.Generator, side: int) -> Tensor:
-    """Four bands of a lake or sea, clear or silty."""
-    colour = torch.tensor([0.01, 0.02, 0.02, 0.01])[:, None, None] * per_band(rng, 4, 0.5, 1.5)
-    silt = colour * log_uniform(rng, 0.3, 2.5) * (rng.uniform(0, 0.15) * fractal(rng, side, 0.5)).exp()
-    return (PATH_RADIANCE + silt) * (1 + rng.uniform(0.002, 0.015) * fractal(rng, side, 0.9))
-
-
-def add_decoy(rng: np.random.Generator, image: Tensor, labels: Tensor, town: Tensor) -> Tensor:
-    """Paste onto clear ground a town, which is bright like cloud, or a lake, which is dark like shadow."""
-    side = len(labels)
-    if rng.random() < 0.6:
-        decoy = town[(slice(None), *random_window(rng, town.shape, side))] * rng.uniform(0.8, 1.4)
-    else:
-        decoy = water(rng, side)
-    region = (fractal(rng, side, rng.uniform(0.4, 0.65)) > rng.uniform(0.2, 1.5)) & (
-        box_mean((labels != CLEAR).float(), 9) == 0
-    )
-    return torch.lerp(image, decoy[: len(image)], gaussian_blur(region.float(), 0.6))

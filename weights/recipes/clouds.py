@@ -9,11 +9,11 @@ from safetensors.torch import load_file
 from tifffile import imread
 
 from ...core.clouds.examples import Examples, LabelledScene
+from ...core.clouds.ground import water
 from ...core.clouds.lesson import CloudLesson
 from ...core.clouds.network import CLEAR, CLOUD, CloudNet
 from ...core.clouds.radiometry import Radiometry
 from ...core.clouds.sensors import PATH_RADIANCE
-from ...core.clouds.weather import water
 from ...core.filters import box_mean
 from ...core.learning.loop import Schedule
 from ...core.learning.patches import fractal, log_uniform, noise, resize
@@ -60,7 +60,7 @@ def towns() -> list[LabelledScene]:
 
 def seas() -> list[LabelledScene]:
     rng = np.random.default_rng(0)
-    return [made_up(water(rng, 320), CLEAR, weight=0.06, synthetic_clouds=0.6) for _ in range(50)]
+    return [made_up(water(rng, 320)[:bands], CLEAR, weight=0.05, synthetic_clouds=0.6) for bands in (3, 3, 4) * 35]
 
 
 def whiteouts() -> list[LabelledScene]:
@@ -90,8 +90,7 @@ def real_clouds(scenes: list[LabelledScene]) -> list[torch.Tensor]:
     """The opacity of the clouds in cloudy scenes whose ground is dark and even in blue, to paste onto other ground."""
     opacities = []
     for scene in scenes:
-        (gain, offset), cloud = scene.calibration or (1, 0), (scene.labels == CLOUD).float()
-        blue = scene.bands[2] * gain + offset
+        blue, cloud = scene.reflectance(scene.bands[2]), (scene.labels == CLOUD).float()
         ground = blue[scene.labels == CLEAR]
         if 0.15 < cloud.mean() < 0.95 and ground.quantile(0.9) < 0.14:
             opacities.append(((blue - ground.median()) / 0.6).clamp(0, 1) * (3 * box_mean(cloud, 15)).clamp_max(1))
@@ -105,13 +104,16 @@ def split() -> tuple[list[LabelledScene], list[LabelledScene]]:
     return [scene for index, scene in enumerate(scenes) if index % 12 != 6], scenes[6::12]
 
 
+def examples(training: list[LabelledScene]) -> Examples:
+    clear = towns()
+    scenes, decoys = training + clear + seas() + whiteouts(), [town.bands for town in clear]
+    return Examples(scenes, 256, 8, decoys, real_clouds(training))
+
+
 if __name__ == "__main__":
     torch.manual_seed(0)
     training, held_out = split()
     network = CloudNet()
     network.start_from_resnet18(load_file(hf_hub_download(ENCODER, "model.safetensors")))
     description = {"data": "SPARCS, L8 Biome, On Cloud N, ukis-csmask, 38-Cloud, UC Merced", "score": "cloud IoU"}
-    clear = towns()
-    scenes, decoys = training + clear + seas() + whiteouts(), [town.bands for town in clear]
-    lesson = CloudLesson(network, Examples(scenes, 256, 8, decoys, real_clouds(training)), held_out)
-    cook(lesson, network, Schedule(180, 3e-3), 64, description)
+    cook(CloudLesson(network, examples(training), held_out), network, Schedule(180, 3e-3), 64, description)

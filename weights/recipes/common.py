@@ -12,7 +12,7 @@ from PIL import Image
 
 from ...core.device import CPU, choose_device
 from ...core.feedback import Feedback
-from ...core.learning.layers import N, Network
+from ...core.learning.layers import N
 from ...core.learning.loop import Lesson, Schedule, train
 from ...core.learning.model_file import SHIPPED, load_model, save_model
 from .stock import Stocked
@@ -24,12 +24,6 @@ DATA = Path(os.environ.get("CLEARSCENE_DATA", ROOT.parent / "shared" / "data"))
 def picture(path: Path) -> torch.Tensor:
     """An 8-bit image as (bands, rows, columns)."""
     return torch.from_numpy(np.atleast_3d(np.array(Image.open(path)))).permute(2, 0, 1).contiguous()
-
-
-def _average(network: Network, other: Network) -> None:
-    for ours, theirs in zip(network.state_dict().values(), other.state_dict().values(), strict=True):
-        if ours.is_floating_point():
-            ours.lerp_(theirs, 0.5)
 
 
 def cook(
@@ -46,14 +40,10 @@ def cook(
     parser.add_argument("--rate", type=float, default=schedule.rate)
     parser.add_argument("--workers", type=int, default=max(1, (os.cpu_count() or 1) - 2), help="to feed a GPU")
     parser.add_argument("--model", type=Path, help="go on from these weights")
-    parser.add_argument("--mean", action="store_true", help="save the mean of --model and the trained weights")
     parser.add_argument("--seed", type=int, default=0, help="give each stage its own, or it repeats the same batches")
     options = parser.parse_args()
     if options.model:
-        start = load_model(type(network), options.model)
-        network.load_state_dict(start.state_dict())
-    elif options.mean:
-        parser.error("--mean needs --model")
+        network.load_state_dict(load_model(type(network), options.model).state_dict())
     checkpoint = ROOT / "build" / f"{options.output.stem}.checkpoint"
     checkpoint.parent.mkdir(exist_ok=True)
     feedback = Feedback(info=lambda text: print(text, flush=True))
@@ -68,10 +58,6 @@ def cook(
     if (device := choose_device("auto")) != CPU:
         lesson = Stocked(lesson, gpu_batch, options.workers, options.seed, device)
     history = train(lesson, schedule, device, feedback, checkpoint)
-    if options.mean:
-        _average(network, start)
-        with torch.no_grad():
-            history.best_score = lesson.score(CPU)
     if finish:
         finish(network)
     save_model(network, options.output, {**description, "steps": history.step, "validation": history.best_score})

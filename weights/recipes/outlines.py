@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ...core.clouds.examples import Examples, LabelledScene
-from ...core.clouds.lesson import label_loss
+from ...core.clouds.lesson import tile_losses
 from ...core.clouds.network import CLEAR, CLOUD, SHADOW, UNLABELLED
 from ...core.clouds.outlines import OutlinePrior
 from ...core.filters import block_mean, gaussian_blur, pad_edges
@@ -63,7 +63,7 @@ class OutlineLesson:
         features, given, labels = batch
         with mixed_precision(features.device):
             logits = self.learner(features.float(), given)
-        return {"loss": label_loss(logits, labels, labels.new_ones(1, dtype=torch.bool), shadow_weight=1)}
+        return {"loss": tile_losses(logits, labels, labels.new_ones(1, dtype=torch.bool), shadow_weight=1).mean()}
 
     def score(self, device: torch.device) -> float:
         """The share of errors removed from cloud masks made eight times as coarse."""

@@ -59,6 +59,12 @@ def test_any_bands_and_units_find_the_clouds(detect, scene, truth):
         assert iou(detect(pixels), truth) > 0.75
 
 
+def test_a_dark_frame_around_a_picture_leaves_its_mask_as_it_was(detect, scene):
+    picture = (scene[[2, 1, 0]] / 14).clip(1, 255).astype("u1")
+    framed = np.pad(picture[:, 1:-1, 1:-1], ((0, 0), (1, 1), (1, 1)), constant_values=12)
+    assert np.mean(detect(framed) == detect(picture)) > 0.98
+
+
 def test_reflectance_and_band_order_do_not_matter(detect, scene):
     expected = detect(scene)
     assert np.mean(detect((scene / 1e4).astype("f4")) == expected) > 0.999

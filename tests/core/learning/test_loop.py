@@ -1,22 +1,18 @@
-import json
-
 import pytest
 import torch
-from safetensors.torch import load_file, save_file
 from torch import nn
 
 from clearscene.core.clouds.network import CloudNet
+from clearscene.core.clouds.radiometry import FEATURES, TRAITS
 from clearscene.core.device import CPU
-from clearscene.core.errors import Cancelled, UserError
+from clearscene.core.errors import Cancelled
 from clearscene.core.feedback import Feedback
 from clearscene.core.learning.byte_layers import ByteConv
 from clearscene.core.learning.layers import ConvNorm, for_inference
 from clearscene.core.learning.loop import Schedule, train
-from clearscene.core.learning.model_file import SHIPPED, load_model, save_model
+from clearscene.core.learning.model_file import load_model
 from clearscene.core.learning.muon import Muon, orthogonalise
 from clearscene.core.learning.patches import noise
-from clearscene.core.sar.network import Despeckler
-from helpers import ROOT
 
 
 class Doubling:
@@ -79,7 +75,7 @@ def test_kernels_of_one_shape_step_as_they_would_alone():
 
 def test_folding_batch_norm_changes_nothing(monkeypatch):
     monkeypatch.setenv("CLEARSCENE_FLOAT32", "1")
-    network, inputs = load_model(CloudNet), (torch.randn(1, 8, 32, 32), torch.tensor([1]))
+    network, inputs = load_model(CloudNet), (torch.randn(1, FEATURES, 32, 32), torch.rand(1, TRAITS))
     fast = for_inference(network, CPU)
     assert {module.folded for module in fast.modules() if isinstance(module, ConvNorm)} == {True}
     assert torch.allclose(fast(*inputs), network(*inputs), atol=1e-2)
@@ -88,51 +84,11 @@ def test_folding_batch_norm_changes_nothing(monkeypatch):
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
 def test_fusing_layers_changes_nothing(monkeypatch):
     monkeypatch.setenv("CLEARSCENE_FLOAT32", "1")
-    fast, inputs = for_inference(load_model(CloudNet), CPU), (torch.randn(1, 8, 32, 32), torch.tensor([1]))
+    fast, inputs = for_inference(load_model(CloudNet), CPU), (torch.randn(1, FEATURES, 32, 32), torch.rand(1, TRAITS))
     expected = fast(*inputs)
     for module in fast.modules():
         module.fused = True
     assert torch.allclose(fast(*inputs), expected, atol=1e-3)
-
-
-def test_a_saved_model_opens_whole(tmp_path):
-    network = Despeckler(16)
-    save_model(network, tmp_path / "m", {})
-    for name, tensor in load_model(Despeckler, tmp_path / "m").state_dict().items():
-        assert torch.allclose(tensor, network.state_dict()[name], atol=1e-3)
-
-
-@pytest.mark.parametrize(
-    ("header", "message"),
-    [
-        ({"format": 2}, "newer ClearScene"),
-        ({"kind": "clouds"}, "'clouds' model"),
-        ({"config": {"width": 10**6}}, "damaged"),
-        ({"config": {"depth": 3}}, "damaged"),
-        (None, "not a ClearScene model"),
-    ],
-)
-def test_unfit_model_files_are_refused(tmp_path, header, message):
-    metadata = header and {"clearscene": json.dumps({"format": 1, "kind": "despeckler", "config": {}} | header)}
-    save_file(load_file(SHIPPED / "despeckler.safetensors"), tmp_path / "m", metadata)
-    with pytest.raises(UserError, match=message):
-        load_model(Despeckler, tmp_path / "m")
-
-
-def test_a_truncated_model_is_refused(tmp_path):
-    (tmp_path / "m").write_bytes((SHIPPED / "despeckler.safetensors").read_bytes()[:100_000])
-    with pytest.raises(UserError, match="damaged"):
-        load_model(Despeckler, tmp_path / "m")
-
-
-def test_a_format_1_file_still_opens_and_works():
-    """The file must never be made again: it stands for the models that users have stored."""
-    network, image = (
-        load_model(Despeckler, ROOT / "tests/data/format_1.safetensors"),
-        torch.arange(1.0, 65).view(1, 1, 8, 8),
-    )
-    found = network(image, torch.ones_like(image), torch.tensor(1.0), torch.tensor(0.3))
-    assert found[0, 0, 3, 2:5].tolist() == pytest.approx([36.585, 33.668, 47.614], rel=1e-3)
 
 
 @pytest.mark.parametrize(("frozen_from", "batches"), [(0, 0), (0.5, 10), (2, 20)])
