@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ..filters import gaussian_blur, local_maximum
 from ..learning.patches import log_uniform, noise, per_band, random_turn, random_window, resize, stacked
-from . import ground, weather
+from . import ground, skies, weather
 from .network import CLEAR, CLOUD, SHADOW, UNLABELLED
 from .radiometry import EIGHT_BIT, Radiometry
 from .sensors import Form, fewer_bands, nodata_pattern, random_form, record, rim
@@ -38,11 +38,11 @@ class Examples:
         side: int = 256,
         count: int = 6,
         towns: Sequence[Tensor] = (),
-        real_clouds: Sequence[Tensor] = (),
+        real_skies: Sequence[skies.Sky] = (),
     ) -> None:
         self.scenes, self.side, self.count = scenes, side, count
         self.towns = towns  # as four bands of reflectance
-        self.real_clouds = real_clouds  # as opacity
+        self.real_skies = real_skies
         weights = np.array([scene.weight for scene in scenes])
         self.chances = weights / weights.sum()
 
@@ -85,10 +85,12 @@ class Examples:
             image, radiometry = image * gains, scene.radiometry.times(gains)
         if rng.random() < 0.25:
             image = image + noise(rng, *image.shape) * radiometry.spread * radiometry.white * rng.uniform(0, 0.08)
-        valid = nodata_pattern(rng, self.side) if rng.random() < 0.07 else torch.ones_like(labels, dtype=torch.bool)
-        labels = labels.masked_fill(~valid, UNLABELLED)
+        valid = None
+        if rng.random() < 0.07:
+            valid = nodata_pattern(rng, self.side)
+            labels = labels.masked_fill(~valid, UNLABELLED)
         if rng.random() < 0.1:
-            darkened = rim(rng, valid)
+            darkened = rim(rng, torch.ones_like(labels, dtype=torch.bool) if valid is None else valid)
             image = torch.where(darkened, image * rng.uniform(0, 0.6), image)
             labels = labels.masked_fill(darkened, UNLABELLED)
         planes = random_turn(rng, torch.cat([radiometry.features(image, valid), labels[None]]))
@@ -104,41 +106,51 @@ class Examples:
         if not (form == Form.BYTE_COUNTS and in_bytes and rng.random() < 0.55):
             if in_bytes:  # or a stretch would show the steps between levels
                 image = image + 0.25 * noise(rng, *image.shape)
-            image, around = scene.reflectance(image), scene.reflectance(around)
-            changed, labels = self._other_weather(rng, scene, form, image, labels)
-            # Scene statistics vary with how much a user has cut out: a tile, or a frame with other landscapes in it.
-            if rng.random() < (0.3 if changed is image else 0.75):
-                around = changed[:, ::3, ::3].flatten(1)
-            elif rng.random() < 0.2 and len((far := self._scene(rng)).bands) >= len(image):
-                around = torch.cat([around, far.reflectance(_sample(rng, far))[: len(image)]], 1)
-                around = around[:, rng.permutation(around.shape[1])]
-            image, around, white = record(rng, form, changed, around)
+            real = scene.reflectance(image)
+            image, labels = self._other_weather(rng, scene, form, *self._other_ground(rng, real, labels))
+            around = self._cut_out(rng, image, scene.reflectance(around), 0.3 if image is real else 0.75)
+            image, around, white = record(rng, form, image, around)
         mix = fewer_bands(rng, form, len(image))
         image = torch.einsum("ab,bhw->ahw", mix, image)
         return image.round() if white == EIGHT_BIT else image, labels, Radiometry.of(mix @ around, white)
+
+    def _cut_out(self, rng: np.random.Generator, tile: Tensor, around: Tensor, tile_alone: float) -> Tensor:
+        """A sample of what a user has cut out: the tile, its scene, or a frame with other landscapes in it too."""
+        if rng.random() < tile_alone:
+            return tile[:, ::3, ::3].flatten(1)
+        if rng.random() < 0.2 and len((far := self._scene(rng)).bands) >= len(tile):
+            both = torch.cat([around, far.reflectance(_sample(rng, far))[: len(tile)]], 1)
+            return both[:, rng.permutation(both.shape[1])]
+        return around
+
+    def _other_ground(self, rng: np.random.Generator, image: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        # On snow or bright desert a dark town or lake would look pasted.
+        if image[:3, ::4, ::4].median() >= 0.25:
+            return image, labels
+        if rng.random() < 0.25 and not (labels == CLOUD).any():
+            image = ground.recoloured(rng, image)
+        if self.towns and rng.random() < 0.15:
+            image = ground.add_decoy(rng, image, labels, self.towns[int(rng.integers(len(self.towns)))])
+        # On even ground, snow would have no pattern to follow, and would look like cloud.
+        if rng.random() < 0.25 and (labels == CLEAR).float().mean() > 0.6 and image[0].std() > 0.005:
+            return ground.snow_or_sand(rng, image, labels)
+        return image, labels
 
     def _other_weather(
         self, rng: np.random.Generator, scene: LabelledScene, form: Form, image: Tensor, labels: Tensor
     ) -> tuple[Tensor, Tensor]:
         share, faintest = scene.synthetic_clouds, weather.VISIBLE_OPACITY
-        # On snow or bright desert a dark town or lake would look pasted.
-        if image[:3, ::4, ::4].median() < 0.25:
-            if rng.random() < 0.25 and not (labels == CLOUD).any():
-                image = ground.recoloured(rng, image)
-            if self.towns and rng.random() < 0.15:
-                image = ground.add_decoy(rng, image, labels, self.towns[int(rng.integers(len(self.towns)))])
-            # On even ground, snow would have no pattern to follow, and would look like cloud.
-            if rng.random() < 0.25 and (labels == CLEAR).float().mean() > 0.6 and image[0].std() > 0.005:
-                (image, labels), share = ground.snow_or_sand(rng, image, labels), min(share, 0.2)
+        if self.real_skies and share and (labels == CLEAR).float().mean() > 0.6 and rng.random() < 0.35:
+            sky = self.real_skies[int(rng.integers(len(self.real_skies)))]
+            (image, labels), share = skies.under(rng, sky, image, labels), share / 2
         if form == Form.PICTURE:
             share, faintest = min(0.6, 4.5 * share), weather.faintest_in_picture(image, labels)
             if share and rng.random() < 0.8:
                 labels = weather.without_fringes(image, labels)
         if rng.random() >= share:
             return image, labels
-        # Without enough cumulus, small sharp clouds are taken for the simulated snow and roofs.
         if rng.random() < (0.75 if form == Form.PICTURE else 0.4):
-            opacity = weather.veil(rng, self.side, faintest, self.real_clouds)
+            opacity = weather.veil(rng, self.side, faintest, [sky.albedo for sky in self.real_skies])
         else:
             opacity = weather.cumulus(rng, self.side)
         return weather.add_clouds(rng, image, labels, opacity, faintest)

@@ -30,6 +30,11 @@ def _compressed(unit: Tensor) -> Tensor:
     return unit.clamp_(0, 7).add_(0.03).log_().add_(1.3).mul_(1.5)
 
 
+def _stretched(above_dark: Tensor, most: float | None = None) -> Tensor:
+    """A faint veil shows as a small step up from the darkest ground, so that end is stretched, in place."""
+    return above_dark.clamp_(-0.5, most).add_(1).log_()
+
+
 @dataclass(frozen=True)
 class Radiometry:
     """One scene's statistics, gathered once so that all its tiles are treated alike."""
@@ -64,9 +69,8 @@ class Radiometry:
         """Each band relative to the scene, which suits any sensor, and absolute, which tells overcast from clear."""
         unit = bands / self.white
         relative = ((unit - self.mean.to(unit.device)) / self.spread.to(unit.device)).clamp_(-6, 10)
-        # A faint veil shows as a small step up from the darkest ground, so that end is stretched.
         above_dark = (unit - self.dark.to(unit.device)).div_(0.1 * self.spread.to(unit.device))
-        above_dark = above_dark.clamp_(-0.5, 150).add_(1).log_().sub_(2)
+        above_dark = _stretched(above_dark, 150).sub_(2)
         absolute = _compressed(unit)
         features = torch.zeros(FEATURES, *bands.shape[1:], device=bands.device)
         features[:3], features[3:6], features[8:11] = relative[:3], absolute[:3], above_dark[:3]
@@ -82,8 +86,8 @@ class Radiometry:
         return features if valid is None else features.mul_(valid)
 
     def brightness(self, bands: Tensor) -> Tensor:
-        """What the Markov field sees. Blue shows a cloud's rim best, and the curve stretches that faint end."""
+        """What the Markov field sees. Blue shows a cloud's rim best."""
         weights = bands.new_tensor([1.0] if len(bands) == 1 else [0.0, 0.4, 0.6, 0.0][: len(bands)])[:, None, None]
         gains = weights / (0.2 * self.white * self.spread.to(bands.device))
         above_dark = (bands * gains).sum(0) - (gains * self.white * self.dark.to(bands.device)).sum()
-        return above_dark.clamp_min_(-0.5).add_(1).log_()
+        return _stretched(above_dark)

@@ -25,7 +25,7 @@ def cumulus(rng: np.random.Generator, side: int) -> Tensor:
 
 
 def veil(rng: np.random.Generator, side: int, faintest: float, real: Sequence[Tensor]) -> Tensor:
-    """The opacity of haze or cirrus, perhaps with puffs in it. `real` holds opacities taken from real clouds."""
+    """The opacity of haze or cirrus, perhaps with puffs in it. `real` holds the albedo of real clouds."""
     side += SHADOW_REACH
     shape = fractal(rng, side, rng.uniform(0.35, 0.65), int(rng.choice([2, 2, 3, 4, 6])))
     if rng.random() < 0.4:  # combed out by the wind
@@ -35,7 +35,7 @@ def veil(rng: np.random.Generator, side: int, faintest: float, real: Sequence[Te
         source = real[int(rng.integers(len(real)))]
         window = random_window(rng, source.shape, min(*source.shape, int(side / log_uniform(rng, 0.7, 3))))
         texture = random_turn(rng, resize(source[window][None], (side, side))[0])
-        depth = depth * rng.uniform(0, 1) + texture * log_uniform(rng, 0.2, 1.5)
+        depth = depth * rng.uniform(0, 1) + texture * log_uniform(rng, 0.3, 2.2)
     return 1 - (-depth).exp()
 
 
@@ -47,6 +47,11 @@ def faintest_in_picture(image: Tensor, labels: Tensor) -> float:
     return float((0.006 + 2 * blue.std() + 0.5 * (blue.mean() - 0.1).clamp_min(0)).clamp_max(VISIBLE_OPACITY))
 
 
+def shaded(image: Tensor, shade: Tensor) -> Tensor:
+    air = air_light(image)
+    return air + (image - air) * (1 - shade * SHADING[: len(image)])
+
+
 def add_clouds(
     rng: np.random.Generator, image: Tensor, labels: Tensor, opacity: Tensor, faintest: float = VISIBLE_OPACITY
 ) -> tuple[Tensor, Tensor]:
@@ -55,8 +60,7 @@ def add_clouds(
     top, left, down, across = rng.integers(0, SHADOW_REACH, 4)
     cover, shade = opacity[top : top + side, left : left + side], opacity[down : down + side, across : across + side]
     if rng.random() < 0.75:
-        air = air_light(image)
-        image = air + (image - air) * (1 - shade * rng.uniform(0.55, 0.85) * SHADING[: len(image)])
+        image = shaded(image, shade * rng.uniform(0.55, 0.85))
         labels = torch.where((labels == CLEAR) & (shade > 0.25), torch.where(shade > 0.45, SHADOW, UNLABELLED), labels)
     # Billows are lit from one side.
     billows = fractal(rng, side, rng.uniform(0.5, 0.75), 4, side // 2)

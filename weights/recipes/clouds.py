@@ -1,6 +1,7 @@
 """The shipped cloud model: the training scenes of the cloud data, and aerial tiles as cloud-free towns."""
 
 import csv
+import dataclasses
 
 import numpy as np
 import torch
@@ -14,7 +15,7 @@ from ...core.clouds.lesson import CloudLesson
 from ...core.clouds.network import CLEAR, CLOUD, CloudNet
 from ...core.clouds.radiometry import Radiometry
 from ...core.clouds.sensors import PATH_RADIANCE
-from ...core.filters import box_mean
+from ...core.clouds.skies import Sky, lifted
 from ...core.learning.loop import Schedule
 from ...core.learning.patches import fractal, log_uniform, noise, resize
 from .common import DATA, cook, picture
@@ -82,19 +83,19 @@ def whiteouts() -> list[LabelledScene]:
 
 def made_up(reflectance: torch.Tensor, label: int, weight: float, synthetic_clouds: float) -> LabelledScene:
     labels = torch.full(reflectance.shape[1:], label, dtype=torch.uint8)
-    radiometry = Radiometry.of(reflectance.flatten(1), 1)
+    radiometry = Radiometry.of(reflectance.flatten(1)[:, ::7], 1)
     return LabelledScene(reflectance, labels, radiometry, (1, 0), weight=weight, synthetic_clouds=synthetic_clouds)
 
 
-def real_clouds(scenes: list[LabelledScene]) -> list[torch.Tensor]:
-    """The opacity of the clouds in cloudy scenes whose ground is dark and even in blue, to paste onto other ground."""
-    opacities = []
-    for scene in scenes:
-        blue, cloud = scene.reflectance(scene.bands[2]), (scene.labels == CLOUD).float()
-        ground = blue[scene.labels == CLEAR]
-        if 0.15 < cloud.mean() < 0.95 and ground.quantile(0.9) < 0.14:
-            opacities.append(((blue - ground.median()) / 0.6).clamp(0, 1) * (3 * box_mean(cloud, 15)).clamp_max(1))
-    return opacities
+def real_skies(scenes: list[LabelledScene]) -> list[Sky]:
+    found = (lifted(scene.reflectance(scene.bands[2]), scene.labels) for scene in scenes if scene.shadows_labelled)
+    return [sky for sky in found if sky]
+
+
+def stressing_snow(scene: LabelledScene) -> LabelledScene:
+    """Bright ground is rare in the data, and is where cloud is hardest to tell."""
+    bright = (scene.reflectance(scene.bands[2]) > 0.35) & (scene.labels == CLEAR)
+    return dataclasses.replace(scene, weight=2 * scene.weight) if bright.float().mean() > 0.02 else scene
 
 
 def split() -> tuple[list[LabelledScene], list[LabelledScene]]:
@@ -106,8 +107,8 @@ def split() -> tuple[list[LabelledScene], list[LabelledScene]]:
 
 def examples(training: list[LabelledScene]) -> Examples:
     clear = towns()
-    scenes, decoys = training + clear + seas() + whiteouts(), [town.bands for town in clear]
-    return Examples(scenes, 256, 8, decoys, real_clouds(training))
+    scenes = [*map(stressing_snow, training), *clear, *seas(), *whiteouts()]
+    return Examples(scenes, 256, 8, [town.bands for town in clear], real_skies(training))
 
 
 if __name__ == "__main__":
