@@ -1,12 +1,13 @@
 PYTHON ?= python3
 ENV := build/env
+LATEST := build/latest
 RUN := scripts/in_env
 HEADLESS := QT_QPA_PLATFORM=offscreen $(RUN)
 PROFILE := build/profile
 PLUGINS := $(PROFILE)/profiles/default/python/plugins
 SETTINGS := $(PROFILE)/profiles/default/QGIS/QGIS3.ini
 
-.PHONY: help env demo test lint package gui bench weights i18n docs gpu-check profile
+.PHONY: help env demo test test-latest lint package gui bench weights i18n docs gpu-check profile
 
 help: ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile
@@ -31,6 +32,16 @@ demo: profile ## Run the four methods through qgis_process and write build/demo/
 
 test: env ## Run the tests in real QGIS; TESTS="-k name" picks some
 	$(HEADLESS) pytest $(TESTS)
+
+# GDAL's bindings are compiled against the library in build/env, and need NumPy at hand to read arrays.
+$(LATEST)/.ready: $(ENV)/.dev
+	$(PYTHON) -m venv --clear $(LATEST)
+	$(LATEST)/bin/pip install -q --group latest $$($(PYTHON) -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"])')
+	$(RUN) $(LATEST)/bin/pip install -q --no-build-isolation gdal==$$($(RUN) gdal-config --version)
+	touch $@
+
+test-latest: $(LATEST)/.ready ## Run the tests that need no QGIS on the latest Python and libraries
+	$(RUN) env LD_LIBRARY_PATH=$(CURDIR)/$(ENV)/lib $(CURDIR)/$(LATEST)/bin/python -m pytest tests/core tests/recipes $(TESTS)
 
 lint: env ## ruff, mypy, flake8-qgis and Bandit
 	$(RUN) ruff check .

@@ -1,4 +1,5 @@
 # The development environment: `make env`. Without libopenblas, qgis_process does not start.
+# Python is the version that QGIS ships on Windows; `make test-latest` covers the latest.
 # An older sqlite would overwrite the library that GDAL needs.
 channels:
   - conda-forge

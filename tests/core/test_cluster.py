@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import time
 
 import pytest
@@ -21,9 +22,9 @@ def cluster(tmp_path_factory):
     file, environment = folder / "scheduler.json", {**os.environ, "PYTHONPATH": str(folder), "OMP_NUM_THREADS": "1"}
     common = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", file]
     commands = [["scheduler", "--port", "0"]] + [["worker", "--nthreads", "1", "--no-nanny"]] * 2
+    dask = [sys.executable, "-m", "dask"]
     processes = [
-        subprocess.Popen(["dask", *c, *common], env=environment, cwd=folder, stderr=subprocess.DEVNULL)
-        for c in commands
+        subprocess.Popen([*dask, *c, *common], env=environment, cwd=folder, stderr=subprocess.DEVNULL) for c in commands
     ]
     try:
         from distributed import Client

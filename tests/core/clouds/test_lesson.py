@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 import torch
 import torch.nn.functional as F
 
@@ -15,7 +14,7 @@ def test_the_tiles_losses_average_to_the_cross_entropy_of_the_labelled_pixels():
     logits, labels = noise(rng, 4, 3, 8, 8), torch.from_numpy(rng.integers(3, size=(4, 8, 8)))
     labels[0], labels[1, :5] = UNLABELLED, UNLABELLED
     losses = tile_losses(logits, labels, torch.ones(4, dtype=torch.bool), shadow_weight=1)
-    assert losses.mean() == pytest.approx(F.cross_entropy(logits, labels, ignore_index=UNLABELLED), rel=1e-5)
+    torch.testing.assert_close(losses.mean(), F.cross_entropy(logits, labels, ignore_index=UNLABELLED))
 
 
 def test_a_tile_that_is_wrong_all_over_does_not_drown_one_that_is_partly_wrong():
