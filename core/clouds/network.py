@@ -4,6 +4,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..learning.layers import ConvNorm, Network
+from ..learning.rounded_conv import RoundedConv
 from .radiometry import FEATURES, TRAITS
 
 STRIDE = 16  # tiles must start on a multiple of this
@@ -16,7 +17,7 @@ class ResidualBlock(nn.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
         stride = outputs // inputs
-        self.first, self.second = ConvNorm(inputs, outputs, stride=stride), ConvNorm(outputs, outputs)
+        self.first, self.second = RoundedConv(inputs, outputs, stride=stride), RoundedConv(outputs, outputs)
         self.shortcut = ConvNorm(inputs, outputs, 1, stride) if stride > 1 else nn.Identity()
 
     def forward(self, planes: Tensor) -> Tensor:
@@ -27,7 +28,7 @@ class UpBlock(nn.Module):
     def __init__(self, below: int, beside: int, outputs: int) -> None:
         super().__init__()
         self.below, self.beside = nn.Conv2d(below, outputs, 1), ConvNorm(beside, outputs, 1)
-        self.merge = ConvNorm(outputs, outputs)
+        self.merge = RoundedConv(outputs, outputs)
 
     def forward(self, below: Tensor, beside: Tensor) -> Tensor:
         enlarged = F.interpolate(self.below(below), scale_factor=2, mode="bilinear")
@@ -40,7 +41,7 @@ class CloudNet(Network):
     def __init__(self) -> None:
         super().__init__()
         self.config = {}
-        self.stem = ConvNorm(FEATURES, 64, 7, 2)
+        self.stem = RoundedConv(FEATURES, 64, 7, 2)
         self.stages = nn.ModuleList(
             nn.Sequential(ResidualBlock(inputs, outputs), ResidualBlock(outputs, outputs))
             for inputs, outputs in ((64, 64), (64, 128), (128, 256))

@@ -22,6 +22,13 @@ def on_levels(planes: Tensor, zero: int = 0) -> Tensor:
     return planes
 
 
+def kernel_levels(kernel: Tensor) -> tuple[Tensor, Tensor]:
+    """A kernel as whole numbers, and each output channel's step."""
+    # Processors without VNNI add the products of two neighbouring channels in 16 bits, which must not overflow.
+    steps = kernel.abs().unflatten(1, (-1, 2)).sum(2).amax((1, 2, 3), keepdim=True).clamp_min(1e-12) / 127
+    return (kernel / steps).round(), steps
+
+
 class ByteConv(ConvNorm):
     """Takes and gives planes on those levels: as bytes once it is packed, else as floats."""
 
@@ -39,11 +46,7 @@ class ByteConv(ConvNorm):
         return self
 
     def _levels(self) -> tuple[Tensor, Tensor]:
-        """The kernel as whole numbers, and each output channel's step."""
-        kernel = self.conv.weight.detach().half().float()  # as a model file stores it
-        # Processors without VNNI add the products of two neighbouring channels in 16 bits, which must not overflow.
-        steps = kernel.abs().unflatten(1, (-1, 2)).sum(2).amax((1, 2, 3), keepdim=True).clamp_min(1e-12) / 127
-        return (kernel / steps).round(), steps
+        return kernel_levels(self.conv.weight.detach().half().float())  # as a model file stores it
 
     def kernel(self) -> Tensor:
         return self.conv.weight + (torch.mul(*self._levels()) - self.conv.weight.detach())

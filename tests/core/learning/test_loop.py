@@ -7,6 +7,7 @@ from clearscene.core.clouds.radiometry import FEATURES, TRAITS
 from clearscene.core.device import CPU
 from clearscene.core.errors import Cancelled
 from clearscene.core.feedback import Feedback
+from clearscene.core.learning import rounded_conv
 from clearscene.core.learning.byte_layers import ByteConv
 from clearscene.core.learning.layers import ConvNorm, for_inference
 from clearscene.core.learning.loop import Schedule, train
@@ -73,8 +74,13 @@ def test_kernels_of_one_shape_step_as_they_would_alone():
         assert torch.cosine_similarity(together.flatten(), -gradient.flatten(), 0) > 0.9
 
 
-def test_folding_batch_norm_changes_nothing(monkeypatch):
+@pytest.fixture
+def in_float32(monkeypatch):
     monkeypatch.setenv("CLEARSCENE_FLOAT32", "1")
+    monkeypatch.setattr(rounded_conv, "has_byte_convolution", lambda: False)
+
+
+def test_folding_batch_norm_changes_nothing(in_float32):
     network, inputs = load_model(CloudNet), (torch.randn(1, FEATURES, 32, 32), torch.rand(1, TRAITS))
     fast = for_inference(network, CPU)
     assert {module.folded for module in fast.modules() if isinstance(module, ConvNorm)} == {True}
@@ -82,8 +88,7 @@ def test_folding_batch_norm_changes_nothing(monkeypatch):
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
-def test_fusing_layers_changes_nothing(monkeypatch):
-    monkeypatch.setenv("CLEARSCENE_FLOAT32", "1")
+def test_fusing_layers_changes_nothing(in_float32):
     fast, inputs = for_inference(load_model(CloudNet), CPU), (torch.randn(1, FEATURES, 32, 32), torch.rand(1, TRAITS))
     expected = fast(*inputs)
     for module in fast.modules():
