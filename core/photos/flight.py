@@ -131,7 +131,7 @@ def _looks(
 ) -> tuple[dict[Path, Look], dict[Path, UserError]]:
     """A look for each photo, shared with the frames before and after it from the same camera."""
     results = run_many(survey_frame, [{"path": source / name, **common} for name in photos], scheduler, feedback)
-    cameras: dict[object, dict[Path, Frame]] = defaultdict(dict)
+    cameras: dict[tuple[tuple[int, int], Path, str], dict[Path, Frame]] = defaultdict(dict)
     looks: dict[Path, Look] = {}
     failures = {}
     for name, result in zip(photos, results, strict=True):
@@ -139,9 +139,9 @@ def _looks(
             failures[name] = result
         else:
             size, frame = result
-            cameras[name.parent, size, "".join(filter(str.isalpha, name.name.lower()))][name] = frame
-    for frames in cameras.values():
-        looks.update(zip(frames, balanced_looks(list(frames.values())), strict=True))
+            cameras[size, name.parent, "".join(filter(str.isalpha, name.name.lower()))][name] = frame
+    for ((width, height), _, _), frames in cameras.items():
+        looks.update(zip(frames, balanced_looks(list(frames.values()), width / height), strict=True))
     return looks, failures
 
 
