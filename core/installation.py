@@ -2,6 +2,7 @@
 
 import importlib
 import platform
+import re
 import sys
 from typing import Any
 
@@ -10,7 +11,7 @@ from .language import tr
 
 # By the name each is imported under. NumPy and GDAL come with QGIS.
 REQUIREMENTS = {
-    "torch": "torch>=2.4",
+    "torch": "torch>=2.8",
     "numba": "numba>=0.59",
     "scipy": "scipy>=1.9",
     "safetensors": "safetensors>=0.4",
@@ -39,14 +40,18 @@ def check_installation(*, feedback: Feedback = SILENT) -> dict[str, Any]:
         feedback.progress(done / (len(modules) + 1))
         try:
             version = getattr(importlib.import_module(name), "__version__", tr("ready"))
-            if name == "PIL" and int(version.split(".")[0]) < 11:
-                raise ImportError(f"Pillow {version} < 11")
+            if name in REQUIREMENTS and _numbers(version) < _numbers(REQUIREMENTS[name]):
+                raise ImportError(f"{version}; {REQUIREMENTS[name]}")
             rows.append((name, version, ""))
         except Exception as error:  # a broken binary package can raise anything
             rows.append((name, "", remedy(error)))
     if not any(fault for _, _, fault in rows):
         rows += _device_and_weights()
     return {"rows": rows}
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]
 
 
 def _device_and_weights() -> list[tuple[str, str, str]]:
