@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from .feedback import Feedback
 
@@ -16,6 +17,7 @@ Item = TypeVar("Item")
 Data = TypeVar("Data")
 Result = TypeVar("Result")
 MAX_TILES_AT_ONCE = 4  # bounds memory; further cores work inside the tiles
+STRIP_ROWS = 128
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,20 @@ def tiles(width: int, height: int, side: int, halo: int = 0) -> list[Tile]:
         for left in range(0, width, side)
     ]
     return [Tile(core, core.grown(halo, width, height)) for core in cores]
+
+
+def in_strips(work: Callable[[slice], Sequence[Tensor]], tile: Tensor, reach: int) -> list[Tensor]:
+    """What `work` gives for all of a tile's rows, found a few at a time so that its planes stay in a CPU's cache.
+
+    `work` may look `reach` rows up and down, and may reduce the rows by any factor that divides `reach`.
+    """
+    rows = tile.shape[-2]
+    height, strips = STRIP_ROWS if tile.is_cpu else rows, []
+    for top in range(0, rows, height):
+        first, last = max(0, top - reach), min(rows, top + height + reach)
+        parts = [(part, (last - first) // part.shape[-2]) for part in work(slice(first, last))]
+        strips.append([part[..., (top - first) // factor :, :][..., : height // factor, :] for part, factor in parts])
+    return [torch.cat(parts, -2) for parts in zip(*strips, strict=True)]
 
 
 def sample_windows(width: int, height: int, side: int, count: int) -> list[Window]:

@@ -3,10 +3,11 @@
 import torch
 from torch import Tensor
 
-from ..filters import block_mean, box_mean, enlarge, masked_blur, pad_to_multiple, separable
+from ..filters import block_mean, box_mean, masked_blur, pad_to_multiple, sample_enlarged, separable
 
 CELL, CELLS = 4, 5  # class means and variances come from a window of 5 x 5 cells of 4 x 4 pixels
 ITERATIONS = 3
+REACH = 16  # pixels that have a say in each one, in whole cells
 # Fitted on the training scenes: how much a network and the image count, and how the image is seen.
 PRIOR_WEIGHT, IMAGE_WEIGHT = 1.3, 1.2
 IMAGE_WEIGHT_AFTER_OUTLINES = 0.4  # that network has already used the image's finest detail
@@ -29,7 +30,7 @@ def refine(
 
 def _likelihood_ratios(shares: Tensor, brightness: Tensor) -> Tensor:
     """Log likelihood of cloud, and of shadow, over that of clear ground."""
-    rows, columns = brightness.shape
+    rows, columns = (slice(0, size) for size in brightness.shape)
     weighted = shares * brightness
     count, total, squares = (
         box_mean(block_mean(pad_to_multiple(planes, CELL), CELL), CELLS)
@@ -38,7 +39,7 @@ def _likelihood_ratios(shares: Tensor, brightness: Tensor) -> Tensor:
     # A class that is absent from a window looks like the window as a whole, so the image says nothing about it.
     mean = (total + 1e-3 * total.sum(0) / count.sum(0).clamp_min(1e-6)) / (count + 1e-3)
     variance = (squares / (count + 1e-3) - mean.square()).clamp_min(0) + LEAST_VARIANCE
-    mean, precision = (enlarge(planes, CELL)[:, :rows, :columns] for planes in (mean, variance.rsqrt()))
+    mean, precision = (sample_enlarged(planes, rows, columns, CELL) for planes in (mean, variance.rsqrt()))
     clear, cloud, shadow = (brightness - mean).mul_(precision)
     # Cauchy's heavy tails, and one-sided: no pixel is too bright for cloud or too dark for shadow.
     surprise = torch.stack([clear.clamp_min(0), clear.clamp_max(0), cloud.clamp_max(0), shadow.clamp_min(0)])

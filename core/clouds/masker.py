@@ -4,8 +4,9 @@ import torch
 from torch import Tensor
 
 from ..filters import local_maximum, pad_to_multiple
+from ..tiling import in_strips
 from . import markov
-from .network import STRIDE, UNLABELLED, CloudNet
+from .network import ENTRY_REACH, STRIDE, UNLABELLED, CloudNet
 from .outlines import REACH, OutlinePrior, class_planes
 from .radiometry import Radiometry
 
@@ -16,12 +17,23 @@ def cloud_probabilities(
     network: CloudNet, bands: Tensor, valid: Tensor, radiometry: Radiometry, beta: float | None
 ) -> Tensor:
     """Clear, cloud and shadow. With `beta` None the Markov step is left out."""
-    rows, columns = valid.shape
-    features = pad_to_multiple(radiometry.features(bands, None if valid.all() else valid), STRIDE)
-    logits = network(features[None], radiometry.traits()[None])[0, :, :rows, :columns]
+    logits = _logits(network, pad_to_multiple(bands, STRIDE), pad_to_multiple(valid, STRIDE), radiometry)
+    logits = logits[:, : valid.shape[0], : valid.shape[1]]
     if beta is None:
         return logits.softmax(0)
-    return markov.refine(logits, radiometry.brightness(bands), valid, beta)
+
+    def refined(strip: slice) -> list[Tensor]:
+        return [markov.refine(logits[:, strip], radiometry.brightness(bands[:, strip]), valid[strip], beta)]
+
+    return in_strips(refined, valid, markov.REACH)[0]
+
+
+def _logits(network: CloudNet, bands: Tensor, valid: Tensor, radiometry: Radiometry) -> Tensor:
+    def entry(strip: slice) -> tuple[Tensor, Tensor]:
+        return network.entry(radiometry.features(bands[:, strip], None if valid[strip].all() else valid[strip])[None])
+
+    planes, detail = in_strips(entry, valid, ENTRY_REACH)
+    return network.logits(planes, detail, radiometry.traits()[None])[0]
 
 
 def refined_probabilities(

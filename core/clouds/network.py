@@ -8,6 +8,7 @@ from ..learning.rounded_conv import RoundedConv
 from .radiometry import FEATURES, TRAITS
 
 STRIDE = 16  # tiles must start on a multiple of this
+ENTRY_REACH = 4  # pixels that `entry` needs around a part: the stem's two, rounded up to one at quarter size
 CLEAR, CLOUD, SHADOW = range(3)
 UNLABELLED = 255
 SHIFTED = (64, 64, 128, 256, 96, 48)  # the channels that enter each stage, down and up
@@ -25,14 +26,13 @@ class ResidualBlock(nn.Module):
 
 
 class UpBlock(nn.Module):
-    def __init__(self, below: int, beside: int, outputs: int) -> None:
+    def __init__(self, below: int, outputs: int) -> None:
         super().__init__()
-        self.below, self.beside = nn.Conv2d(below, outputs, 1), ConvNorm(beside, outputs, 1)
-        self.merge = RoundedConv(outputs, outputs)
+        self.below, self.merge = nn.Conv2d(below, outputs, 1), RoundedConv(outputs, outputs)
 
     def forward(self, below: Tensor, beside: Tensor) -> Tensor:
         enlarged = F.interpolate(self.below(below), scale_factor=2, mode="bilinear")
-        return self.merge.rectified(self.beside.rectified(beside, enlarged))
+        return self.merge.rectified(enlarged.add_(beside).relu_())
 
 
 class CloudNet(Network):
@@ -41,25 +41,34 @@ class CloudNet(Network):
     def __init__(self) -> None:
         super().__init__()
         self.config = {}
-        self.stem = RoundedConv(FEATURES, 64, 7, 2)
+        self.stem = RoundedConv(FEATURES, 64, 5, 2)  # on twelve planes, ResNet's 7 x 7 would take a fifth of the time
         self.stages = nn.ModuleList(
             nn.Sequential(ResidualBlock(inputs, outputs), ResidualBlock(outputs, outputs))
             for inputs, outputs in ((64, 64), (64, 128), (128, 256))
         )
         self.scene = nn.Sequential(nn.Linear(TRAITS, 32), nn.ReLU(), nn.Linear(32, sum(SHIFTED)))
-        self.ups = nn.ModuleList([UpBlock(256, 128, 96), UpBlock(96, 64, 48), UpBlock(48, 64, 16)])
+        self.skips = nn.ModuleList([ConvNorm(128, 96, 1), ConvNorm(64, 48, 1), ConvNorm(64, 16, 1)])
+        self.ups = nn.ModuleList([UpBlock(256, 96), UpBlock(96, 48), UpBlock(48, 16)])
         self.head = nn.Conv2d(16, 3, 3, padding=1)
 
     def forward(self, features: Tensor, traits: Tensor) -> Tensor:
+        return self.logits(*self.entry(features), traits)
+
+    def entry(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """What the stem gives the encoder, at quarter size, and the last layers, at half size."""
+        planes = self.stem.rectified(self.prepared(features))
+        return F.max_pool2d(planes, 2), self.skips[2](planes)
+
+    def logits(self, planes: Tensor, detail: Tensor, traits: Tensor) -> Tensor:
         """Class logits. They are found at half size, since the Markov step places the edges."""
         # The scene's traits shift the input of every stage.
         shifts = self.scene(traits.to(self.head.weight))[..., None, None].split(SHIFTED, 1)
-        skips = [self.stem.rectified(self.prepared(features))]
-        planes = F.max_pool2d(skips[0], 2)
+        encoded = []
         for stage, shift in zip(self.stages, shifts[:3], strict=True):
-            skips.append(planes := stage(planes + shift))
-        for up, skip, shift in zip(self.ups, skips[-2::-1], shifts[3:], strict=True):
-            planes = up(planes + shift, skip)
+            encoded.append(planes := stage(planes + shift))
+        besides = self.skips[0](encoded[1]), self.skips[1](encoded[0]), detail
+        for up, beside, shift in zip(self.ups, besides, shifts[3:], strict=True):
+            planes = up(planes + shift, beside)
         return F.interpolate(self.head(planes).float().contiguous(), scale_factor=2, mode="bilinear")
 
     def start_from_resnet18(self, weights: dict[str, Tensor]) -> None:
@@ -67,6 +76,7 @@ class CloudNet(Network):
 
         def take(layer: ConvNorm, conv: str, norm: str) -> None:
             kernel = weights[f"{conv}.weight"]
+            kernel = F.pad(kernel, [(layer.conv.kernel_size[0] - kernel.shape[2]) // 2] * 4)  # crops the stem's
             layer.conv.weight.data.mul_(0.1)[:, : kernel.shape[1]] = kernel
             layer.norm.load_state_dict({name: weights[f"{norm}.{name}"] for name in layer.norm.state_dict()})
 

@@ -35,6 +35,11 @@ def _stretched(above_dark: Tensor, most: float | None = None) -> Tensor:
     return above_dark.clamp_(-0.5, most).add_(1).log_()
 
 
+def _asinh(values: Tensor) -> Tensor:
+    """torch's own takes ten times as long on a CPU."""
+    return values.square().add_(1).sqrt_().add_(values.abs()).log_().copysign_(values)
+
+
 @dataclass(frozen=True)
 class Radiometry:
     """One scene's statistics, gathered once so that all its tiles are treated alike."""
@@ -81,7 +86,7 @@ class Radiometry:
             features[3] = features[5] = 0
         if len(bands) == 4:
             # Steep near zero: ice absorbs a few percent of near infrared, and cloud droplets do not.
-            features[6], features[7] = relative[3], 0.6 * (12 * (absolute[3] - absolute[0])).asinh_()
+            features[6], features[7] = relative[3], 0.6 * _asinh(12 * (absolute[3] - absolute[0]))
             features[11] = above_dark[3]
         return features if valid is None else features.mul_(valid)
 

@@ -21,7 +21,7 @@ from .masker import HALO, cloud_probabilities, most_likely
 from .network import CLEAR, CLOUD, SHADOW, CloudNet
 from .radiometry import Radiometry
 
-TILE, TILES_AT_ONCE = 768, 2  # each takes about 300 MB
+TILE, TILES_AT_ONCE = 1024, 2  # each takes about 300 MB
 FINEST_METRES = 4.0  # finer scenes are reduced, or a cloud would be wider than all the network sees
 LEAST_REDUCED_SIDE = 256
 

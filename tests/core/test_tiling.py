@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 import torch
+import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
 from clearscene.core.errors import Cancelled
 from clearscene.core.feedback import SILENT, Feedback
-from clearscene.core.tiling import pipeline, sample_windows, tiles
+from clearscene.core.tiling import in_strips, pipeline, sample_windows, tiles
 
 sizes = st.integers(1, 200)
 
@@ -18,6 +19,16 @@ def test_trimmed_tiles_rebuild_the_scene_once(width, height, side, halo):
     for tile in tiles(width, height, side, halo):
         rebuilt[tile.core.slices] += tile.trim(scene[tile.padded.slices])
     assert (rebuilt == scene).all()
+
+
+@given(st.integers(1, 120), st.sampled_from([1, 2, 4]))
+def test_strips_join_to_what_the_whole_tile_gives(quarter, factor):
+    planes = torch.rand(2, 4 * quarter, 8, generator=torch.Generator().manual_seed(quarter))
+
+    def work(rows):
+        return planes[:, rows], F.max_pool2d(F.avg_pool2d(F.pad(planes[:, rows], [4] * 4), 9, 1), factor)
+
+    assert all(map(torch.equal, in_strips(work, planes, 4), work(slice(None))))
 
 
 @given(st.integers(1, 50_000), st.integers(1, 50_000))
