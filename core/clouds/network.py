@@ -8,7 +8,7 @@ from ..learning.rounded_conv import RoundedConv
 from .radiometry import FEATURES, TRAITS
 
 STRIDE = 16  # tiles must start on a multiple of this
-ENTRY_REACH = 4  # pixels that `entry` needs around a part: the stem's two, rounded up to one at quarter size
+ENTRY_REACH = 4  # pixels that `entry` needs around a part: the stem's three, rounded up to one at quarter size
 CLEAR, CLOUD, SHADOW = range(3)
 UNLABELLED = 255
 SHIFTED = (64, 64, 128, 256, 96, 48)  # the channels that enter each stage, down and up
@@ -41,7 +41,7 @@ class CloudNet(Network):
     def __init__(self) -> None:
         super().__init__()
         self.config = {}
-        self.stem = RoundedConv(FEATURES, 64, 5, 2)  # on twelve planes, ResNet's 7 x 7 would take a fifth of the time
+        self.stem = RoundedConv(FEATURES, 64, 7, 2)  # 5 x 5 saves a tenth of the time, but is worse on pictures
         self.stages = nn.ModuleList(
             nn.Sequential(ResidualBlock(inputs, outputs), ResidualBlock(outputs, outputs))
             for inputs, outputs in ((64, 64), (64, 128), (128, 256))
@@ -76,7 +76,6 @@ class CloudNet(Network):
 
         def take(layer: ConvNorm, conv: str, norm: str) -> None:
             kernel = weights[f"{conv}.weight"]
-            kernel = F.pad(kernel, [(layer.conv.kernel_size[0] - kernel.shape[2]) // 2] * 4)  # crops the stem's
             layer.conv.weight.data.mul_(0.1)[:, : kernel.shape[1]] = kernel
             layer.norm.load_state_dict({name: weights[f"{norm}.{name}"] for name in layer.norm.state_dict()})
 
