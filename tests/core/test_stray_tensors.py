@@ -6,7 +6,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map
 
 from clearscene.core.device import CPU
-from clearscene.core.learning import model_file
+from clearscene.core.learning import model_file, rounded_conv
 from clearscene.scripts import gpu_check
 
 ELSEWHERE = torch.device("meta")
@@ -60,6 +60,8 @@ def second_device(monkeypatch):
     """torch.tensor bypasses the dispatcher, so it is routed by hand."""
     make = torch.tensor
     monkeypatch.setenv("CLEARSCENE_FLOAT32", "1")
+    # Only a CPU rounds the cloud networks to bytes; test_rounded_conv.py bounds what that changes.
+    monkeypatch.setattr(rounded_conv, "has_byte_convolution", lambda: False)
     monkeypatch.setattr(torch, "tensor", lambda data, device=CPU, **more: make(data, **more).to(device))
     monkeypatch.setattr(Remote, "new_tensor", lambda self, data: make(data, dtype=self.dtype).to(ELSEWHERE), False)
     model_file._cached.cache_clear()
@@ -77,4 +79,4 @@ def test_no_tensor_strays(name, second_device):
     expected = CASES[name](CPU)
     with SecondDevice():
         found = CASES[name](ELSEWHERE)
-    assert abs(found - expected).mean() < 0.01 * abs(expected).mean()
+    assert abs(found - expected).mean() < 0.002 * abs(expected).mean()
