@@ -60,3 +60,10 @@ def pytest_unconfigure(config):
     if STATUS in config.stash:
         sys.stdout.flush()
         os._exit(config.stash[STATUS])
+
+
+@pytest.fixture
+def in_float32(monkeypatch):
+    """No bfloat16, and no rounding of the cloud networks to bytes, which test_rounded_conv.py bounds."""
+    monkeypatch.setenv("CLEARSCENE_FLOAT32", "1")
+    monkeypatch.setattr("clearscene.core.learning.rounded_conv.has_byte_convolution", lambda: False)

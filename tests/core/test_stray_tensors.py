@@ -6,7 +6,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map
 
 from clearscene.core.device import CPU
-from clearscene.core.learning import model_file, rounded_conv
+from clearscene.core.learning import model_file
 from clearscene.scripts import gpu_check
 
 ELSEWHERE = torch.device("meta")
@@ -56,12 +56,9 @@ CASES = gpu_check.methods(96) | gpu_check.trainers(1)
 
 
 @pytest.fixture
-def second_device(monkeypatch):
+def second_device(monkeypatch, in_float32):
     """torch.tensor bypasses the dispatcher, so it is routed by hand."""
     make = torch.tensor
-    monkeypatch.setenv("CLEARSCENE_FLOAT32", "1")
-    # Only a CPU rounds the cloud networks to bytes; test_rounded_conv.py bounds what that changes.
-    monkeypatch.setattr(rounded_conv, "has_byte_convolution", lambda: False)
     monkeypatch.setattr(torch, "tensor", lambda data, device=CPU, **more: make(data, **more).to(device))
     monkeypatch.setattr(Remote, "new_tensor", lambda self, data: make(data, dtype=self.dtype).to(ELSEWHERE), False)
     model_file._cached.cache_clear()

@@ -7,7 +7,6 @@ from clearscene.core.clouds.radiometry import FEATURES, TRAITS
 from clearscene.core.device import CPU
 from clearscene.core.errors import Cancelled
 from clearscene.core.feedback import Feedback
-from clearscene.core.learning import rounded_conv
 from clearscene.core.learning.byte_layers import ByteConv
 from clearscene.core.learning.layers import ConvNorm, for_inference
 from clearscene.core.learning.loop import Schedule, train
@@ -72,12 +71,6 @@ def test_kernels_of_one_shape_step_as_they_would_alone():
     for together, gradient in zip(stepped(gradients), gradients, strict=True):
         assert torch.allclose(together, stepped([gradient])[0], atol=0.05)
         assert torch.cosine_similarity(together.flatten(), -gradient.flatten(), 0) > 0.9
-
-
-@pytest.fixture
-def in_float32(monkeypatch):
-    monkeypatch.setenv("CLEARSCENE_FLOAT32", "1")
-    monkeypatch.setattr(rounded_conv, "has_byte_convolution", lambda: False)
 
 
 def test_folding_batch_norm_changes_nothing(in_float32):
