@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -67,8 +67,7 @@ class Training:
     ) -> dict[str, Any]:
         checkpoint = Path(f"{self.output}.checkpoint")
         files = [(str(path), Path(path).stat().st_mtime_ns) for path in self.inputs if path and Path(path).exists()]
-        # Trained weights have adapted to their norms' stored statistics, and a batch's own would wreck them.
-        schedule = self.schedule if self.fresh else replace(self.schedule, frozen_from=0)
+        schedule = self.schedule if self.fresh else self.schedule.going_on()
         identity = hashlib.sha256(repr((files, schedule, self.settings)).encode()).hexdigest()
         with Outputs(self.inputs, self.feedback) as outputs:
             model, page = outputs.stage(self.output), outputs.optional(self.report)

@@ -4,7 +4,7 @@ import copy
 import json
 import time
 from collections import defaultdict
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -57,6 +57,10 @@ class Schedule:
     seed: int = 0
     frozen_from: float = np.inf  # the share after which batch norms keep their statistics, as they will in use
     choose_from: float = 0.0  # the share of the run before which a lucky validation score cannot win
+
+    def going_on(self) -> "Schedule":
+        """For trained weights, which have adapted to their norms' statistics. A batch's own would wreck them."""
+        return replace(self, frozen_from=0)
 
     def fraction(self, step: int, seconds: float) -> float:
         return min(1, step / self.steps if self.steps else seconds / (60 * self.minutes))

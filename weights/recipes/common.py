@@ -48,13 +48,10 @@ def cook(
     checkpoint.parent.mkdir(exist_ok=True)
     feedback = Feedback(info=lambda text: print(text, flush=True))
     schedule = dataclasses.replace(
-        schedule,
-        minutes=options.minutes,
-        rate=options.rate,
-        seed=options.seed,
-        frozen_from=0 if options.model else 0.6,
-        choose_from=0.94,
+        schedule, minutes=options.minutes, rate=options.rate, seed=options.seed, frozen_from=0.6, choose_from=0.94
     )
+    if options.model:
+        schedule = schedule.going_on()
     if (device := choose_device("auto")) != CPU:
         lesson = Stocked(lesson, gpu_batch, options.workers, options.seed, device)
     history = train(lesson, schedule, device, feedback, checkpoint)
