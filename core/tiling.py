@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -18,6 +19,7 @@ Data = TypeVar("Data")
 Result = TypeVar("Result")
 MAX_TILES_AT_ONCE = 4  # bounds memory; further cores work inside the tiles
 STRIP_ROWS = 128
+FILE_BLOCK = 256  # a tile that ends inside a block of a GeoTIFF has it compressed twice
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,19 @@ def tiles(width: int, height: int, side: int, halo: int = 0) -> list[Tile]:
         for top in range(0, height, side)
         for left in range(0, width, side)
     ]
+    return [Tile(core, core.grown(halo, width, height)) for core in cores]
+
+
+def even_tiles(width: int, height: int, side: int, halo: int) -> list[Tile]:
+    """As many tiles as `tiles` gives, but of like size, so that no core waits for another's large one."""
+    block = math.gcd(side, FILE_BLOCK)
+
+    def spans(size: int) -> list[tuple[int, int]]:
+        count, blocks = -(-size // side), -(-size // block)
+        cuts = [min(size, block * (index * blocks // count)) for index in range(count + 1)]
+        return [(start, end - start) for start, end in pairwise(cuts)]
+
+    cores = [Window(left, top, across, down) for top, down in spans(height) for left, across in spans(width)]
     return [Tile(core, core.grown(halo, width, height)) for core in cores]
 
 

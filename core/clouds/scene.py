@@ -16,7 +16,7 @@ from ..raster.masks import whole_numbers
 from ..raster.reader import Pixels, Raster
 from ..raster.styles import TRANSPARENT, Legend
 from ..raster.writer import NO_CLASS
-from ..tiling import Tile, Window, pipeline, tiles
+from ..tiling import Tile, Window, even_tiles, pipeline, tiles
 from .masker import HALO, cloud_probabilities, most_likely
 from .network import CLEAR, CLOUD, SHADOW, CloudNet
 from .radiometry import Radiometry
@@ -80,7 +80,7 @@ class Scene:
                 shares = cloud_probabilities(network, bands, valid, self.radiometry, beta)
             return shares, mask_tile(tile.core, tile.trim(shares), tile.trim(pixels[1]))
 
-        reduced_tiles = tiles(-(-grid.width // factor), -(-grid.height // factor), side, HALO)
+        reduced_tiles = even_tiles(-(-grid.width // factor), -(-grid.height // factor), side, HALO)
         for tile, (shares, result) in pipeline(reduced_tiles, read, compute, feedback, TILES_AT_ONCE):
             if factor == 1:
                 yield result

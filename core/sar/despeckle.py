@@ -20,7 +20,7 @@ from ..raster.styles import save_stretch
 from ..raster.writer import RasterWriter
 from ..sar_units import unit_name
 from ..staging import Outputs, PathLike
-from ..tiling import Tile, pipeline, tiles
+from ..tiling import Tile, even_tiles, pipeline
 from .band import Band, Filter, network_filter
 from .network import HALO, Despeckler
 
@@ -88,7 +88,7 @@ def _filter_scene(
     raster: Raster, bands: list[Band], method: Filter, paths: list[Path], side: int, feedback: Feedback
 ) -> None:
     grid = raster.grid
-    work = [(tile, index) for tile in tiles(grid.width, grid.height, side, HALO) for index in range(len(bands))]
+    work = [(tile, index) for tile in even_tiles(grid.width, grid.height, side, HALO) for index in range(len(bands))]
 
     def read(item: tuple[Tile, int]) -> Pixels:
         return raster.read_bands(item[0].padded, [raster.bands[item[1]]])

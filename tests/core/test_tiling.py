@@ -7,18 +7,27 @@ from hypothesis import strategies as st
 
 from clearscene.core.errors import Cancelled
 from clearscene.core.feedback import SILENT, Feedback
-from clearscene.core.tiling import in_strips, pipeline, sample_windows, tiles
+from clearscene.core.tiling import even_tiles, in_strips, pipeline, sample_windows, tiles
 
 sizes = st.integers(1, 200)
 
 
-@given(sizes, sizes, st.integers(5, 90), st.integers(0, 40))
-def test_trimmed_tiles_rebuild_the_scene_once(width, height, side, halo):
+@given(st.sampled_from([tiles, even_tiles]), sizes, sizes, st.integers(5, 90), st.integers(0, 40))
+def test_trimmed_tiles_rebuild_the_scene_once(cut, width, height, side, halo):
     scene = np.arange(width * height).reshape(height, width)
     rebuilt = np.zeros_like(scene)
-    for tile in tiles(width, height, side, halo):
+    for tile in cut(width, height, side, halo):
         rebuilt[tile.core.slices] += tile.trim(scene[tile.padded.slices])
     assert (rebuilt == scene).all()
+
+
+@given(st.integers(1, 30_000))
+def test_even_tiles_are_alike_start_on_file_blocks_and_are_no_more_or_larger(width):
+    cores = [tile.core for tile in even_tiles(width, 10, 1024, 0)]
+    widths = [core.width for core in cores]
+    assert len(cores) == len(tiles(width, 10, 1024))
+    assert max(widths) <= min(1024, min(widths) + 256)
+    assert all(core.left % 256 == 0 for core in cores)
 
 
 @given(st.integers(1, 120), st.sampled_from([1, 2, 4]))
