@@ -11,7 +11,7 @@ from ..core.change import fuzzy
 from ..core.change.chain import Chain
 from ..core.clouds.examples import Examples, LabelledScene
 from ..core.clouds.lesson import CloudLesson
-from ..core.clouds.masker import cloud_probabilities, refined_probabilities
+from ..core.clouds.masker import cloud_logits, cloud_probabilities, refined_probabilities
 from ..core.clouds.network import CloudNet
 from ..core.clouds.outlines import OutlinePrior
 from ..core.clouds.radiometry import Radiometry
@@ -51,7 +51,8 @@ def methods(side: int) -> dict[str, Case]:
 
     def clouds(device: torch.device) -> np.ndarray:
         network, mask = inference_model(CloudNet, None, device), torch.from_numpy(valid).to(device)
-        return cloud_probabilities(network, cloudy.to(device), mask, radiometry, BETA.default).cpu().numpy()
+        scene = cloudy.to(device), mask, radiometry
+        return cloud_probabilities(cloud_logits(network, *scene), *scene, BETA.default).cpu().numpy()
 
     def refine(device: torch.device) -> np.ndarray:
         given, bands, mask = (tensor.to(device) for tensor in (labels, cloudy, torch.from_numpy(valid)))

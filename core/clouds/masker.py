@@ -10,30 +10,31 @@ from .network import ENTRY_REACH, STRIDE, UNLABELLED, CloudNet
 from .outlines import REACH, OutlinePrior, class_planes
 from .radiometry import Radiometry
 
-HALO = 64
+
+def cloud_logits(network: CloudNet, bands: Tensor, valid: Tensor, radiometry: Radiometry) -> Tensor:
+    rows, columns = valid.shape
+    if not valid.any():
+        return bands.new_zeros(3, rows, columns)
+    bands, valid = pad_to_multiple(bands, STRIDE), pad_to_multiple(valid, STRIDE)
+
+    def entry(strip: slice) -> tuple[Tensor, Tensor]:
+        return network.entry(radiometry.features(bands[:, strip], None if valid[strip].all() else valid[strip])[None])
+
+    planes, detail = in_strips(entry, valid, ENTRY_REACH)
+    return network.logits(planes, detail, radiometry.traits()[None])[0, :, :rows, :columns]
 
 
 def cloud_probabilities(
-    network: CloudNet, bands: Tensor, valid: Tensor, radiometry: Radiometry, beta: float | None
+    logits: Tensor, bands: Tensor, valid: Tensor, radiometry: Radiometry, beta: float | None
 ) -> Tensor:
     """Clear, cloud and shadow. With `beta` None the Markov step is left out."""
-    logits = _logits(network, pad_to_multiple(bands, STRIDE), pad_to_multiple(valid, STRIDE), radiometry)
-    logits = logits[:, : valid.shape[0], : valid.shape[1]]
-    if beta is None:
+    if beta is None or not valid.any():
         return logits.softmax(0)
 
     def refined(strip: slice) -> list[Tensor]:
         return [markov.refine(logits[:, strip], radiometry.brightness(bands[:, strip]), valid[strip], beta)]
 
     return in_strips(refined, valid, markov.REACH)[0]
-
-
-def _logits(network: CloudNet, bands: Tensor, valid: Tensor, radiometry: Radiometry) -> Tensor:
-    def entry(strip: slice) -> tuple[Tensor, Tensor]:
-        return network.entry(radiometry.features(bands[:, strip], None if valid[strip].all() else valid[strip])[None])
-
-    planes, detail = in_strips(entry, valid, ENTRY_REACH)
-    return network.logits(planes, detail, radiometry.traits()[None])[0]
 
 
 def refined_probabilities(

@@ -16,10 +16,11 @@ from ..raster.masks import whole_numbers
 from ..raster.reader import Pixels, Raster
 from ..raster.styles import TRANSPARENT, Legend
 from ..raster.writer import NO_CLASS
-from ..tiling import Tile, Window, even_tiles, pipeline, tiles
-from .masker import HALO, cloud_probabilities, most_likely
+from ..tiling import Tile, Window, pipeline, tiles
+from .masker import cloud_logits, cloud_probabilities, most_likely
 from .network import CLEAR, CLOUD, SHADOW, CloudNet
 from .radiometry import Radiometry
+from .seams import MARGIN, CrossFade, overlapping_tiles
 
 TILE, TILES_AT_ONCE = 1024, 2  # each takes about 300 MB
 FINEST_METRES = 4.0  # finer scenes are reduced, or a cloud would be wider than all the network sees
@@ -65,6 +66,8 @@ class Scene:
 
     def mask(self, network: CloudNet, beta: float | None, side: int, feedback: Feedback) -> Iterator[MaskTile]:
         grid, factor, device = self.raster.grid, self.reduction, next(network.parameters()).device
+        size = -(-grid.width // factor), -(-grid.height // factor)
+        fade = CrossFade(work := overlapping_tiles(*size, side))
 
         def full_size(window: Window) -> Window:
             scaled = Window(window.left * factor, window.top * factor, window.width * factor, window.height * factor)
@@ -75,17 +78,18 @@ class Scene:
 
         def compute(tile: Tile, pixels: Pixels) -> tuple[Tensor, MaskTile]:
             bands, valid = (torch.from_numpy(array).to(device) for array in pixels)
-            shares = bands.new_zeros(3, *valid.shape)
-            if valid.any():
-                shares = cloud_probabilities(network, bands, valid, self.radiometry, beta)
-            return shares, mask_tile(tile.core, tile.trim(shares), tile.trim(pixels[1]))
+            logits = fade.blended(tile, lambda: cloud_logits(network, bands, valid, self.radiometry))
+            near = Tile(tile.core, tile.core.grown(MARGIN, *size))
+            logits, bands, valid = map(Tile(near.padded, tile.padded).trim, (logits, bands, valid))
+            shares = cloud_probabilities(logits, bands, valid, self.radiometry, beta)
+            return shares, mask_tile(tile.core, near.trim(shares), tile.trim(pixels[1]))
 
-        reduced_tiles = even_tiles(-(-grid.width // factor), -(-grid.height // factor), side, HALO)
-        for tile, (shares, result) in pipeline(reduced_tiles, read, compute, feedback, TILES_AT_ONCE):
+        for tile, (shares, result) in pipeline(work, read, compute, feedback, TILES_AT_ONCE):
             if factor == 1:
                 yield result
             else:
-                yield from self._enlarged(shares, full_size(tile.padded), full_size(tile.core), feedback)
+                covered = full_size(tile.core.grown(MARGIN, *size))
+                yield from self._enlarged(shares, covered, full_size(tile.core), feedback)
 
     def _enlarged(self, shares: Tensor, padded: Window, core: Window, feedback: Feedback) -> Iterator[MaskTile]:
         for part in tiles(core.width, core.height, TILE):

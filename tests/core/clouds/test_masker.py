@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from clearscene.core.clouds import markov
-from clearscene.core.clouds.masker import cloud_probabilities
+from clearscene.core.clouds.masker import cloud_logits, cloud_probabilities
 from clearscene.core.clouds.network import STRIDE, CloudNet
 from clearscene.core.clouds.radiometry import Radiometry
 from clearscene.core.filters import pad_to_multiple
@@ -20,4 +20,5 @@ def test_strips_give_what_the_network_and_the_field_give_on_the_whole_tile(sampl
     features = pad_to_multiple(radiometry.features(bands, valid), STRIDE)
     logits = network(features[None], radiometry.traits()[None])[0, :, :rows, :301]
     expected = markov.refine(logits, radiometry.brightness(bands), valid, 0.3)
-    assert (cloud_probabilities(network, bands, valid, radiometry, 0.3) - expected).abs().max() < 1e-3
+    scene = bands, valid, radiometry
+    assert (cloud_probabilities(cloud_logits(network, *scene), *scene, 0.3) - expected).abs().max() < 1e-3

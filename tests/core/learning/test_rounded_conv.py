@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
 
-from clearscene.core.clouds.masker import cloud_probabilities, most_likely
+from clearscene.core.clouds.masker import cloud_logits, most_likely
 from clearscene.core.clouds.network import CloudNet
 from clearscene.core.clouds.radiometry import Radiometry
 from clearscene.core.device import CPU
@@ -54,9 +54,9 @@ def test_the_layer_gives_what_scipy_gives(seed, size, stride, mean, with_sum):
 @torch.no_grad()
 def test_the_cloud_mask_is_the_same_in_bytes_and_floats(samples):
     bands = torch.from_numpy(read(samples["cloudy_before"])[[2, 1, 0, 3]].astype("f4"))
-    scene = (bands, torch.ones_like(bands[0], dtype=torch.bool), Radiometry.of(bands.flatten(1)), None)
+    scene = (bands, torch.ones_like(bands[0], dtype=torch.bool), Radiometry.of(bands.flatten(1)))
     network = load_model(CloudNet)
     fast = for_inference(network, CPU)
-    rounded, exact = (most_likely(cloud_probabilities(each, *scene)) for each in (fast, network))
+    rounded, exact = (most_likely(cloud_logits(each, *scene)) for each in (fast, network))
     assert fast.stem.packed is not None
     assert (rounded != exact).float().mean() < 0.005
