@@ -76,20 +76,19 @@ class Scene:
         def read(tile: Tile) -> Pixels:
             return self.raster.reduced(full_size(tile.padded), factor, self.bands)
 
-        def compute(tile: Tile, pixels: Pixels) -> tuple[Tensor, MaskTile]:
+        def compute(tile: Tile, pixels: Pixels) -> tuple[Tensor, Window, MaskTile]:
             bands, valid = (torch.from_numpy(array).to(device) for array in pixels)
             logits = fade.blended(tile, lambda: cloud_logits(network, bands, valid, self.radiometry))
-            near = Tile(tile.core, tile.core.grown(MARGIN, *size))
-            logits, bands, valid = map(Tile(near.padded, tile.padded).trim, (logits, bands, valid))
+            near = tile.core.grown(MARGIN, *size)  # all that the Markov step needs
+            logits, bands, valid = map(Tile(near, tile.padded).trim, (logits, bands, valid))
             shares = cloud_probabilities(logits, bands, valid, self.radiometry, beta)
-            return shares, mask_tile(tile.core, near.trim(shares), tile.trim(pixels[1]))
+            return shares, near, mask_tile(tile.core, Tile(tile.core, near).trim(shares), tile.trim(pixels[1]))
 
-        for tile, (shares, result) in pipeline(work, read, compute, feedback, TILES_AT_ONCE):
+        for tile, (shares, near, result) in pipeline(work, read, compute, feedback, TILES_AT_ONCE):
             if factor == 1:
                 yield result
             else:
-                covered = full_size(tile.core.grown(MARGIN, *size))
-                yield from self._enlarged(shares, covered, full_size(tile.core), feedback)
+                yield from self._enlarged(shares, full_size(near), full_size(tile.core), feedback)
 
     def _enlarged(self, shares: Tensor, padded: Window, core: Window, feedback: Feedback) -> Iterator[MaskTile]:
         for part in tiles(core.width, core.height, TILE):

@@ -13,8 +13,9 @@ import torch
 from torch import Tensor
 
 from ..tiling import Tile, even_tiles
+from . import markov
 
-MARGIN = 16  # pixels at a tile's rim that are left to its neighbour
+MARGIN = markov.REACH  # a tile's rim, which is left to its neighbour; a multiple of the U-Net's stride
 FADE = 96  # a tile takes over in its core's first rows and columns
 
 
