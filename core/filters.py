@@ -69,7 +69,7 @@ def block_mean(planes: Tensor, side: int) -> Tensor:
 
 def enlarge(planes: Tensor, factor: int) -> Tensor:
     """Bilinear enlargement, the counterpart of block_mean."""
-    flat = F.interpolate(planes.reshape(1, -1, *planes.shape[-2:]).contiguous(), scale_factor=factor, mode="bilinear")
+    flat = F.interpolate(planes.reshape(-1, 1, *planes.shape[-2:]).contiguous(), scale_factor=factor, mode="bilinear")
     return flat.reshape(*planes.shape[:-2], *flat.shape[-2:])
 
 

@@ -64,16 +64,17 @@ def tiles(width: int, height: int, side: int, halo: int = 0) -> list[Tile]:
     return [Tile(core, core.grown(halo, width, height)) for core in cores]
 
 
-def even_tiles(width: int, height: int, side: int, halo: int) -> list[Tile]:
-    """As many tiles as `tiles` gives, but of like size, so that no core waits for another's large one."""
-    block = math.gcd(side, FILE_BLOCK)
+def even_tiles(width: int, height: int, side: int, halo: int, aspect: float = 1) -> list[Tile]:
+    """Tiles of like size, so that no core waits for another's large one. They are up to `aspect` sides wide."""
 
-    def spans(size: int) -> list[tuple[int, int]]:
-        count, blocks = -(-size // side), -(-size // block)
+    def spans(size: int, longest: int) -> list[tuple[int, int]]:
+        block = math.gcd(longest, FILE_BLOCK)
+        count, blocks = -(-size // longest), -(-size // block)
         cuts = [min(size, block * (index * blocks // count)) for index in range(count + 1)]
         return [(start, end - start) for start, end in pairwise(cuts)]
 
-    cores = [Window(left, top, across, down) for top, down in spans(height) for left, across in spans(width)]
+    rows, columns = spans(height, side), spans(width, round(aspect * side))
+    cores = [Window(left, top, across, down) for top, down in rows for left, across in columns]
     return [Tile(core, core.grown(halo, width, height)) for core in cores]
 
 

@@ -17,10 +17,11 @@ from . import markov
 
 MARGIN = markov.REACH  # a tile's rim, which is left to its neighbour; a multiple of the U-Net's stride
 FADE = 96  # a tile takes over in its core's first rows and columns
+ASPECT = 1.5  # fewer overlaps; any wider, and the planes outgrow what the allocator keeps for reuse
 
 
 def overlapping_tiles(width: int, height: int, side: int) -> list[Tile]:
-    cores = [tile.core for tile in even_tiles(width, height, side, 0)]
+    cores = [tile.core for tile in even_tiles(width, height, side, 0, ASPECT)]
     longer = (replace(core, width=core.width + FADE, height=core.height + FADE) for core in cores)
     return [Tile(core, each.grown(MARGIN, width, height)) for core, each in zip(cores, longer, strict=True)]
 

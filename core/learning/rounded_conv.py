@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -19,7 +20,7 @@ def as_bytes(planes: Tensor) -> tuple[Tensor, float, int]:
     zero = math.ceil(-min(low, 0) / step)
     levels, offset = torch.empty_like(planes, dtype=torch.uint8), planes.new_tensor(zero + 0.5)
     for rows, place in zip(planes.split(ROWS_IN_CACHE, 2), levels.split(ROWS_IN_CACHE, 2), strict=True):
-        place.copy_(torch.add(offset, rows, alpha=1 / step))
+        np.copyto(place.numpy(), torch.add(offset, rows, alpha=1 / step).numpy(), "unsafe")  # faster than copy_
     return levels, step, zero
 
 

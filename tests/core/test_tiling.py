@@ -21,12 +21,13 @@ def test_trimmed_tiles_rebuild_the_scene_once(cut, width, height, side, halo):
     assert (rebuilt == scene).all()
 
 
-@given(st.integers(1, 30_000))
-def test_even_tiles_are_alike_start_on_file_blocks_and_are_no_more_or_larger(width):
-    cores = [tile.core for tile in even_tiles(width, 10, 1024, 0)]
+@given(st.integers(1, 30_000), st.sampled_from([(1, 1024), (1.5, 1536)]))
+def test_even_tiles_are_alike_start_on_file_blocks_and_are_no_more_or_larger(width, shape):
+    aspect, widest = shape
+    cores = [tile.core for tile in even_tiles(width, 10, 1024, 0, aspect)]
     widths = [core.width for core in cores]
-    assert len(cores) == len(tiles(width, 10, 1024))
-    assert max(widths) <= min(1024, min(widths) + 256)
+    assert len(cores) == len(tiles(width, 10, widest))
+    assert max(widths) <= min(widest, min(widths) + 256)
     assert all(core.left % 256 == 0 for core in cores)
 
 
