@@ -1,4 +1,4 @@
-"""How the U-Net is trained and validated."""
+"""How the cloud model, or one of its U-Nets, is trained and validated."""
 
 import numpy as np
 import torch
@@ -7,7 +7,8 @@ from torch import Tensor
 from ..filters import pad_to_multiple
 from ..learning.loop import mixed_precision
 from .examples import Examples, LabelledScene
-from .network import CLEAR, CLOUD, SHADOW, STRIDE, UNLABELLED, CloudNet
+from .network import CLEAR, CLOUD, SHADOW, UNLABELLED, CloudNet
+from .unet import STRIDE, UNet
 
 USUAL_LOSS = 0.25
 
@@ -22,7 +23,7 @@ def tile_losses(logits: Tensor, labels: Tensor, shadows_labelled: Tensor, shadow
 
 
 class CloudLesson:
-    def __init__(self, network: CloudNet, examples: Examples, held_out: list[LabelledScene]) -> None:
+    def __init__(self, network: CloudNet | UNet, examples: Examples, held_out: list[LabelledScene]) -> None:
         self.learner, self.examples, self.held_out = network, examples, held_out
 
     def batch(self, rng: np.random.Generator) -> list[Tensor]:

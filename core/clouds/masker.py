@@ -6,22 +6,25 @@ from torch import Tensor
 from ..filters import local_maximum, pad_to_multiple
 from ..tiling import in_strips
 from . import markov
-from .network import ENTRY_REACH, STRIDE, UNLABELLED, CloudNet
+from .network import UNLABELLED, CloudNet
 from .outlines import REACH, OutlinePrior, class_planes
 from .radiometry import Radiometry
+from .unet import ENTRY_REACH, STRIDE
 
 
-def cloud_logits(network: CloudNet, bands: Tensor, valid: Tensor, radiometry: Radiometry) -> Tensor:
+def cloud_logits(
+    network: CloudNet, bands: Tensor, valid: Tensor, radiometry: Radiometry, corner: tuple[int, int] = (0, 0)
+) -> Tensor:
     rows, columns = valid.shape
     if not valid.any():
         return bands.new_zeros(3, rows, columns)
     bands, valid = pad_to_multiple(bands, STRIDE), pad_to_multiple(valid, STRIDE)
 
-    def entry(strip: slice) -> tuple[Tensor, Tensor]:
+    def entry(strip: slice) -> tuple[Tensor, Tensor, Tensor]:
         return network.entry(radiometry.features(bands[:, strip], None if valid[strip].all() else valid[strip])[None])
 
-    planes, detail = in_strips(entry, valid, ENTRY_REACH)
-    return network.logits(planes, detail, radiometry.traits()[None])[0, :, :rows, :columns]
+    planes, detail, reduced = in_strips(entry, valid, ENTRY_REACH)
+    return network.logits(planes, detail, reduced, radiometry.traits()[None], corner)[0, :, :rows, :columns]
 
 
 def cloud_probabilities(

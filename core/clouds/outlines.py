@@ -6,8 +6,9 @@ from torch import Tensor, nn
 
 from ..filters import pad_to_multiple
 from ..learning.layers import ConvNorm, Network
-from .network import CLEAR, CLOUD, SHADOW, ResidualBlock
+from .network import CLEAR, CLOUD, SHADOW
 from .radiometry import FEATURES
+from .unet import ResidualBlock
 
 STRIDE = 4  # tiles must start on a multiple of this
 HALO = 48  # for the prior and the field together

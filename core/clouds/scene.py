@@ -22,7 +22,7 @@ from .network import CLEAR, CLOUD, SHADOW, CloudNet
 from .radiometry import Radiometry
 from .seams import MARGIN, CrossFade, overlapping_tiles
 
-TILE, TILES_AT_ONCE = 1024, 2  # each takes about 300 MB
+TILE, TILES_AT_ONCE = 1024, 2  # each takes about 450 MB
 FINEST_METRES = 4.0  # finer scenes are reduced, or a cloud would be wider than all the network sees
 LEAST_REDUCED_SIDE = 256
 
@@ -78,7 +78,8 @@ class Scene:
 
         def compute(tile: Tile, pixels: Pixels) -> tuple[Tensor, Window, MaskTile]:
             bands, valid = (torch.from_numpy(array).to(device) for array in pixels)
-            logits = fade.blended(tile, lambda: cloud_logits(network, bands, valid, self.radiometry))
+            corner = tile.padded.top, tile.padded.left
+            logits = fade.blended(tile, lambda: cloud_logits(network, bands, valid, self.radiometry, corner))
             near = tile.core.grown(MARGIN, *size)  # all that the Markov step needs
             logits, bands, valid = map(Tile(near, tile.padded).trim, (logits, bands, valid))
             shares = cloud_probabilities(logits, bands, valid, self.radiometry, beta)

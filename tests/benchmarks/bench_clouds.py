@@ -74,7 +74,7 @@ def tables(scratch):
         "K-means": lambda p: k_means(p[EVERY]),
         "SVM": lambda p: svms[len(p)].predict(spectra(p[EVERY])).reshape(p[EVERY].shape[1:]),
         "ukis-csmask": lambda p: csmask(p) if len(p) == 4 else None,
-        "ClearScene, U-Net alone": lambda p: ours(p, refine=False),
+        "ClearScene, U-Nets alone": lambda p: ours(p, refine=False),
         "ClearScene": ours,
     }
     counts = defaultdict(lambda: np.zeros(4))
@@ -94,7 +94,9 @@ def tables(scratch):
     source = write(scratch / "large.tif", mirrored(read(DATA / "cloud/oncloudn/test/chip_2.tif"), 3000, 3000))
     times = {
         "ClearScene": tool_seconds("detectclouds", INPUT=source, OUTPUT=scratch / "out.tif"),
-        "ClearScene, U-Net alone": tool_seconds("detectclouds", INPUT=source, REFINE=False, OUTPUT=scratch / "out.tif"),
+        "ClearScene, U-Nets alone": tool_seconds(
+            "detectclouds", INPUT=source, REFINE=False, OUTPUT=scratch / "out.tif"
+        ),
         "ukis-csmask": seconds(lambda: write(scratch / "out.tif", csmask(read(source)).astype("u1")), 1),
     }
     rows = [[name, time / 9, f"{time / times['ClearScene']:.1f}×"] for name, time in times.items()]

@@ -1,4 +1,4 @@
-"""The shipped cloud model: the training scenes of the cloud data, and aerial tiles as cloud-free towns."""
+"""The shipped close U-Net: the training scenes of the cloud data, and aerial tiles as cloud-free towns."""
 
 import csv
 import dataclasses
@@ -23,6 +23,7 @@ from .common import DATA, cook, picture
 ENCODER = "timm/resnet18.a1_in1k"
 CALIBRATION = {"sparcs": (256 * 2e-5, 128 * 2e-5 - 0.1), "cloud38": (2e-5, -0.1)}
 WEIGHT = {"sparcs": 1.0, "l8biome": 0.3, "oncloudn": 1.2, "ukis": 1.5, "cloud38": 0.8}
+DESCRIPTION = {"data": "SPARCS, L8 Biome, On Cloud N, ukis-csmask, 38-Cloud, UC Merced", "score": "cloud IoU"}
 
 
 def labelled(row: dict[str, str]) -> LabelledScene:
@@ -105,16 +106,21 @@ def split() -> tuple[list[LabelledScene], list[LabelledScene]]:
     return [scene for index, scene in enumerate(scenes) if index % 12 != 6], scenes[6::12]
 
 
-def examples(training: list[LabelledScene]) -> Examples:
+def examples(training: list[LabelledScene], side: int = 256) -> Examples:
     clear = towns()
     scenes = [*map(stressing_snow, training), *clear, *seas(), *whiteouts()]
-    return Examples(scenes, 256, 8, [town.bands for town in clear], real_skies(training))
+    return Examples(scenes, side, 8, [town.bands for town in clear], real_skies(training))
+
+
+def copy_close_to_wide(network: CloudNet) -> None:
+    """Where `wide_clouds.py` starts from."""
+    network.wide.load_state_dict(network.close.state_dict())
 
 
 if __name__ == "__main__":
     torch.manual_seed(0)
     training, held_out = split()
     network = CloudNet()
-    network.start_from_resnet18(load_file(hf_hub_download(ENCODER, "model.safetensors")))
-    description = {"data": "SPARCS, L8 Biome, On Cloud N, ukis-csmask, 38-Cloud, UC Merced", "score": "cloud IoU"}
-    cook(CloudLesson(network, examples(training), held_out), network, Schedule(180, 3e-3), 64, description)
+    network.close.start_from_resnet18(load_file(hf_hub_download(ENCODER, "model.safetensors")))
+    lesson = CloudLesson(network.close, examples(training), held_out)
+    cook(lesson, network, Schedule(180, 3e-3), 64, DESCRIPTION, copy_close_to_wide)

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from clearscene import core
 from clearscene.core.band_roles import choose_bands
-from clearscene.core.clouds.network import CloudNet
+from clearscene.core.clouds.network import WIDE_SHARE, CloudNet
 from clearscene.core.errors import UserError
 from clearscene.core.learning.model_file import load_model
 from helpers import boxes, features, iou, read, write
@@ -94,9 +94,12 @@ def test_sub_metre_scenes_with_huge_clouds(detect, scene, truth):
     assert iou(found[4::8, 4::8], truth[:256]) > 0.75
 
 
-def test_the_tile_size_does_not_show(detect, scene, monkeypatch):
+@pytest.mark.parametrize(("side", "wide_share"), [(192, 0), (512, WIDE_SHARE)])  # 512 is the least that is used
+def test_the_tile_size_does_not_show(detect, scene, in_float32, monkeypatch, side, wide_share):
+    monkeypatch.setattr("clearscene.core.clouds.network.WIDE_SHARE", wide_share)
+    scene = np.pad(scene, ((0, 0), (0, 256), (0, 512)), "symmetric")
     expected = detect(scene)
-    monkeypatch.setattr(importlib.import_module("clearscene.core.clouds.detect"), "TILE", 192)
+    monkeypatch.setattr(importlib.import_module("clearscene.core.clouds.detect"), "TILE", side)
     assert np.mean(detect(scene) == expected) > 0.998
 
 
@@ -197,7 +200,7 @@ def test_training_from_masks_learns(samples, tmp_path):
 def test_training_from_the_shipped_model_keeps_its_norms_statistics(samples, tmp_path):
     scenes, masks = samples["cloudy_before"].parent, samples["cloudy_before_mask"].parent
     figures = core.train_cloud_model(scenes, tmp_path / "m", masks=masks, steps=6)
-    before, after = (load_model(CloudNet, path).stem.norm.running_mean for path in (None, tmp_path / "m"))
+    before, after = (load_model(CloudNet, path).close.stem.norm.running_mean for path in (None, tmp_path / "m"))
     assert figures["score"] > figures["score_before"]
     assert after.equal(before)
 

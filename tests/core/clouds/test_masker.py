@@ -3,8 +3,9 @@ import torch
 
 from clearscene.core.clouds import markov
 from clearscene.core.clouds.masker import cloud_logits, cloud_probabilities
-from clearscene.core.clouds.network import STRIDE, CloudNet
+from clearscene.core.clouds.network import CloudNet
 from clearscene.core.clouds.radiometry import Radiometry
+from clearscene.core.clouds.unet import STRIDE
 from clearscene.core.filters import pad_to_multiple
 from clearscene.core.learning.model_file import load_model
 from helpers import read

@@ -56,7 +56,7 @@ def test_a_tile_that_fails_does_not_hold_up_the_next():
 
 @pytest.mark.parametrize("metres", [10, 2])
 def test_a_cloud_that_only_one_tile_sees_gets_no_straight_edge(tmp_path, monkeypatch, metres):
-    def disputed(network, bands, valid, radiometry):
+    def disputed(network, bands, valid, radiometry, corner):
         """The left tile leans to cloud and the right one to clear; both lean more to cloud farther down."""
         lean = 1 if bands[0, 0, 0] == 100 else -1
         cloud = lean + torch.linspace(-0.9, 0.9, len(valid))[:, None].expand(valid.shape)

@@ -70,7 +70,7 @@ def fixed_image(bands):
 
 @pytest.mark.parametrize(
     ("bands", "white", "expected"),
-    [(1, 255, [-1.137, -0.967, -1.075]), (3, 1, [0.059, -1.248, -5.759]), (4, 9000, [0.359, -1.744, -5.17])],
+    [(1, 255, [-0.854, -0.546, -0.856]), (3, 1, [0.039, -0.821, -4.45]), (4, 9000, [0.277, -1.196, -3.967])],
 )
 def test_format_1_cloud_models_keep_their_meaning(bands, white, expected):
     image = fixed_image(bands) * white

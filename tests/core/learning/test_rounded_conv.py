@@ -58,5 +58,5 @@ def test_the_cloud_mask_is_the_same_in_bytes_and_floats(samples):
     network = load_model(CloudNet)
     fast = for_inference(network, CPU)
     rounded, exact = (most_likely(cloud_logits(each, *scene)) for each in (fast, network))
-    assert fast.stem.packed is not None
+    assert fast.close.stem.packed is not None
     assert (rounded != exact).float().mean() < 0.005

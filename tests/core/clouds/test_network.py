@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from clearscene.core.clouds.masker import cloud_logits, most_likely
+from clearscene.core.clouds.network import WIDE_SHARE, CloudNet
+from clearscene.core.clouds.radiometry import FEATURES, TRAITS, Radiometry
+from clearscene.core.learning.model_file import load_model
+from helpers import iou, read
+
+
+class Echo(torch.nn.Module):
+    def forward(self, features, traits):
+        return features[:, :3]
+
+
+@given(st.integers(2, 9), st.integers(2, 9), st.tuples(*[st.sampled_from(range(0, 128, 16))] * 2))
+@torch.no_grad()
+def test_the_wide_view_lands_on_the_pixels_it_came_from(down, across, corner):
+    network, traits = CloudNet().eval(), torch.zeros(1, TRAITS)
+    network.wide = Echo()
+    ramps = torch.zeros(1, FEATURES, 16 * down, 16 * across)
+    ramps[0, :2] = torch.from_numpy(np.indices(ramps.shape[2:]))
+    blend = network.logits(*network.entry(ramps), traits, corner)
+    wide = (blend - (1 - WIDE_SHARE) * network.close(ramps, traits)) / WIDE_SHARE
+    assert (wide - ramps[:, :3])[..., 4:-4, 4:-4].abs().max() < 0.01  # a ramp survives reducing and enlarging
+
+
+@pytest.mark.parametrize("share", [0, 1])
+@torch.no_grad()
+def test_each_shipped_u_net_finds_clouds_by_itself(samples, monkeypatch, share):
+    monkeypatch.setattr("clearscene.core.clouds.network.WIDE_SHARE", share)
+    bands = torch.from_numpy(read(samples["cloudy_before"])[[2, 1, 0, 3]].astype("f4"))
+    scene = bands, torch.ones_like(bands[0], dtype=torch.bool), Radiometry.of(bands.flatten(1))
+    found = most_likely(cloud_logits(load_model(CloudNet), *scene)).numpy()
+    assert iou(found, read(samples["cloudy_before_mask"])) > 0.7
