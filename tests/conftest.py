@@ -1,3 +1,4 @@
+import importlib
 import os
 import runpy
 import sys
@@ -65,5 +66,8 @@ def pytest_unconfigure(config):
 @pytest.fixture
 def in_float32(monkeypatch):
     """No bfloat16, and no rounding of the cloud networks to bytes, which test_rounded_conv.py bounds."""
+    model_file = importlib.import_module("clearscene.core.learning.model_file")
     monkeypatch.setenv("CLEARSCENE_FLOAT32", "1")
     monkeypatch.setattr("clearscene.core.learning.rounded_conv.has_byte_convolution", lambda: False)
+    # Or a job would get a network that an earlier test has left ready in another format.
+    monkeypatch.setattr(model_file, "_cached", model_file._cached.__wrapped__)

@@ -6,7 +6,6 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map
 
 from clearscene.core.device import CPU
-from clearscene.core.learning import model_file
 from clearscene.scripts import gpu_check
 
 ELSEWHERE = torch.device("meta")
@@ -61,9 +60,7 @@ def second_device(monkeypatch, in_float32):
     make = torch.tensor
     monkeypatch.setattr(torch, "tensor", lambda data, device=CPU, **more: make(data, **more).to(device))
     monkeypatch.setattr(Remote, "new_tensor", lambda self, data: make(data, dtype=self.dtype).to(ELSEWHERE), False)
-    model_file._cached.cache_clear()
     yield
-    model_file._cached.cache_clear()
 
 
 def test_the_stand_in_notices_a_stray_tensor():

@@ -64,7 +64,7 @@ def test_a_cloud_that_only_one_tile_sees_gets_no_straight_edge(tmp_path, monkeyp
 
     monkeypatch.setattr(scene, "cloud_logits", disputed)
     factor = 2 if metres < scene.FINEST_METRES else 1
-    pixels = np.full((1, 256 * factor, 1100 * factor), 101, "u1")
+    pixels = np.full((1, 256 * factor, 1700 * factor), 101, "u1")
     pixels[:, :, :8] = 100
     path = write(tmp_path / "in.tif", pixels, transform=(500_000, metres, 0, 2e6, 0, -metres))
     core.detect_clouds(path, tmp_path / "out.tif")
