@@ -6,7 +6,7 @@ from torch import Tensor
 from ..filters import block_mean, box_mean, masked_blur, pad_to_multiple, sample_enlarged, separable
 
 CELL, CELLS = 4, 5  # class means and variances come from a window of 5 x 5 cells of 4 x 4 pixels
-ITERATIONS = 2  # a third changes no score
+ITERATIONS = 2  # a third moves the validation IoU by less than 0.001
 REACH = 16  # pixels that have a say in each one, in whole cells
 # Fitted on the training scenes: how much a network and the image count, and how the image is seen.
 PRIOR_WEIGHT, IMAGE_WEIGHT = 1.3, 1.2

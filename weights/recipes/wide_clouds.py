@@ -1,4 +1,4 @@
-"""The shipped wide U-Net. It learns by itself, not as a correction, since the close one seldom errs on its own data."""
+"""The shipped wide U-Net. It learns by itself: trained to correct the close one, it scores lower on validation."""
 
 import dataclasses
 
