@@ -46,6 +46,14 @@ def box_mean(planes: Tensor, size: int) -> Tensor:
     return separable(planes, [1 / size] * size)
 
 
+def neighbour_sum(planes: Tensor) -> Tensor:
+    """The sum of the eight pixels around each one, repeating the edges."""
+    padded = pad_edges(planes, 1, 1, 1, 1)
+    above_and_below = padded[..., :-2, :] + padded[..., 2:, :]
+    columns = above_and_below + padded[..., 1:-1, :]
+    return (columns[..., :-2] + columns[..., 2:]).add_(above_and_below[..., 1:-1])
+
+
 def gaussian_blur(planes: Tensor, sigma: float) -> Tensor:
     radius = max(1, round(2.5 * sigma))
     taps = torch.exp(-0.5 * (torch.arange(-radius, radius + 1, device="cpu") / sigma) ** 2)
@@ -67,10 +75,20 @@ def block_mean(planes: Tensor, side: int) -> Tensor:
     return sum((rows[..., offset::side] for offset in range(1, side)), rows[..., ::side]) / side**2
 
 
+def halved_by_maximum(planes: Tensor) -> Tensor:
+    """As max_pool2d by two, which takes no bytes."""
+    rows = planes[..., ::2, :].maximum(planes[..., 1::2, :])
+    return rows[..., ::2].maximum(rows[..., 1::2])
+
+
 def enlarge(planes: Tensor, factor: int) -> Tensor:
-    """Bilinear enlargement, the counterpart of block_mean."""
-    flat = F.interpolate(planes.reshape(-1, 1, *planes.shape[-2:]).contiguous(), scale_factor=factor, mode="bilinear")
-    return flat.reshape(*planes.shape[:-2], *flat.shape[-2:])
+    """Bilinear enlargement by an even factor, the counterpart of block_mean."""
+    # torch interpolates pixel by pixel, so it gets the columns only. Whole rows are blended far faster.
+    rows, half = pad_edges(planes, 0, 0, 1, 1), factor // 2
+    wide = F.interpolate(rows.reshape(1, -1, rows.shape[-1]), scale_factor=factor, mode="linear")
+    wide = wide.view(*rows.shape[:-1], 1, -1)
+    shares = (torch.arange(factor, device=planes.device)[:, None] + 0.5) / factor
+    return wide[..., :-1, :, :].lerp(wide[..., 1:, :, :], shares.to(wide.dtype)).flatten(-3, -2)[..., half:-half, :]
 
 
 def pad_to_multiple(planes: Tensor, multiple: int) -> Tensor:

@@ -65,9 +65,9 @@ def pytest_unconfigure(config):
 
 @pytest.fixture
 def in_float32(monkeypatch):
-    """No bfloat16, and no rounding of the cloud networks to bytes, which test_rounded_conv.py bounds."""
+    """No bfloat16, and the byte layers compute in floats, as they do on a GPU."""
     model_file = importlib.import_module("clearscene.core.learning.model_file")
     monkeypatch.setenv("CLEARSCENE_FLOAT32", "1")
-    monkeypatch.setattr("clearscene.core.learning.rounded_conv.has_byte_convolution", lambda: False)
+    monkeypatch.setattr("clearscene.core.learning.byte_layers.has_byte_convolution", lambda: False)
     # Or a job would get a network that an earlier test has left ready in another format.
     monkeypatch.setattr(model_file, "_cached", model_file._cached.__wrapped__)

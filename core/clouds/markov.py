@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from ..filters import block_mean, box_mean, masked_blur, pad_to_multiple, sample_enlarged, separable
+from ..filters import block_mean, box_mean, enlarge, masked_blur, neighbour_sum, pad_to_multiple
 
 CELL, CELLS = 4, 5  # class means and variances come from a window of 5 x 5 cells of 4 x 4 pixels
 ITERATIONS = 2  # a third moves the validation IoU by less than 0.001
@@ -21,16 +21,15 @@ def refine(
     weight, brightness = valid.float(), masked_blur(brightness, valid, BLUR)
     shares = logits.softmax(0).mul_(weight)
     field = PRIOR_WEIGHT * logits
-    field[1:] += image_weight * _likelihood_ratios(shares, brightness)
+    field[1:].add_(_likelihood_ratios(shares, brightness), alpha=image_weight)
     for _ in range(ITERATIONS):
-        agreeing = separable(shares, [1.0, 1.0, 1.0]).sub_(shares)
-        shares = torch.add(field, agreeing, alpha=beta).softmax(0).mul_(weight)
+        shares = torch.add(field, neighbour_sum(shares), alpha=beta).softmax(0).mul_(weight)
     return shares
 
 
 def _likelihood_ratios(shares: Tensor, brightness: Tensor) -> Tensor:
     """Log likelihood of cloud, and of shadow, over that of clear ground."""
-    rows, columns = (slice(0, size) for size in brightness.shape)
+    rows, columns = brightness.shape
     weighted = shares * brightness
     count, total, squares = (
         box_mean(block_mean(pad_to_multiple(planes, CELL), CELL), CELLS)
@@ -39,9 +38,16 @@ def _likelihood_ratios(shares: Tensor, brightness: Tensor) -> Tensor:
     # A class that is absent from a window looks like the window as a whole, so the image says nothing about it.
     mean = (total + 1e-3 * total.sum(0) / count.sum(0).clamp_min(1e-6)) / (count + 1e-3)
     variance = (squares / (count + 1e-3) - mean.square()).clamp_min(0) + LEAST_VARIANCE
-    mean, precision = (sample_enlarged(planes, rows, columns, CELL) for planes in (mean, variance.rsqrt()))
-    clear, cloud, shadow = (brightness - mean).mul_(precision)
+    mean, precision = (enlarge(planes, CELL)[:, :rows, :columns] for planes in (mean, variance.rsqrt()))
+    clear, cloud, shadow = mean.sub_(brightness).mul_(precision)  # how much darker the pixel is than each class
     # Cauchy's heavy tails, and one-sided: no pixel is too bright for cloud or too dark for shadow.
-    surprise = torch.stack([clear.clamp_min(0), clear.clamp_max(0), cloud.clamp_max(0), shadow.clamp_min(0)])
-    surprise = surprise.square_().add_(1)
-    return surprise[:2].div_(surprise[2:]).log_()
+    return torch.stack(
+        [
+            _surprise(clear.clamp_max(0)).div_(_surprise(cloud.clamp_min_(0))),
+            _surprise(clear.clamp_min_(0)).div_(_surprise(shadow.clamp_max_(0))),
+        ]
+    ).log_()
+
+
+def _surprise(deviation: Tensor) -> Tensor:
+    return torch.addcmul(deviation.new_ones(()), deviation, deviation, out=deviation)

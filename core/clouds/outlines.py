@@ -5,10 +5,11 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..filters import pad_to_multiple
+from ..learning.byte_layers import SIGNED, ByteConv
 from ..learning.layers import ConvNorm, Network
+from .blocks import ResidualBlock
 from .network import CLEAR, CLOUD, SHADOW
 from .radiometry import FEATURES
-from .unet import ResidualBlock
 
 STRIDE = 4  # tiles must start on a multiple of this
 HALO = 48  # for the prior and the field together
@@ -27,15 +28,17 @@ class OutlinePrior(Network):
     def __init__(self, fine: int = 48, coarse: int = 80) -> None:
         super().__init__()
         self.config = {"fine": fine, "coarse": coarse}
-        self.stem, self.down = ConvNorm(FEATURES + 3, fine, 5, 2), ConvNorm(fine, coarse, 3, 2)
-        self.fine, self.merge = ResidualBlock(fine, fine), ResidualBlock(fine, fine)
+        self.stem, self.down = ConvNorm(FEATURES + 3, fine, 5, 2), ByteConv(fine, coarse, 3, 2)
+        self.fine, self.merge = ResidualBlock(fine, fine), ResidualBlock(fine, fine, SIGNED)
         self.coarse = nn.Sequential(ResidualBlock(coarse, coarse), ResidualBlock(coarse, coarse))
-        self.up, self.head = nn.Conv2d(coarse, fine, 1), nn.Conv2d(fine, 3 * 4, 3, padding=1)
+        self.up, self.head = ByteConv(coarse, fine, 1, normalised=False), ByteConv(fine, 3 * 4, normalised=False)
 
     def forward(self, features: Tensor, labels: Tensor) -> Tensor:
         """Class logits. Other labels than the three classes look like the padding beyond the image's edge."""
         planes = self.prepared(pad_to_multiple(torch.cat([features, class_planes(labels)], 1), STRIDE))
-        fine = self.fine(self.stem.rectified(planes))
-        coarse = F.interpolate(self.up(self.coarse(self.down.rectified(fine))), scale_factor=2)
-        logits = F.pixel_shuffle(self.head(self.merge(coarse.add_(fine))).float().contiguous(), 2)
+        fine = self.fine(self.fine.first.entering(self.stem(planes).float()))
+        coarse = F.interpolate(self.up.unrounded(self.coarse(self.down.rectified(fine))), scale_factor=2)
+        logits = F.pixel_shuffle(
+            self.head.unrounded(self.merge(self.merge.first.shifted(fine, coarse))).contiguous(), 2
+        )
         return logits[..., : labels.shape[1], : labels.shape[2]]

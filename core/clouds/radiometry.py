@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 FEATURES, TRAITS = 12, 10  # of each pixel, and of the scene
+NEGATIVE_LEVELS = 106  # features run from about -3.3 to 4.6, which a first layer takes as the levels of a byte
 EIGHT_BIT, SCALED_REFLECTANCE, SIXTEEN_BIT = 255.0, 10_000.0, 65_535.0
 
 
@@ -73,7 +74,7 @@ class Radiometry:
     def features(self, bands: Tensor, valid: Tensor | None = None) -> Tensor:
         """Each band relative to the scene, which suits any sensor, and absolute, which tells overcast from clear."""
         unit = bands / self.white
-        relative = ((unit - self.mean.to(unit.device)) / self.spread.to(unit.device)).clamp_(-6, 10)
+        relative = (unit - self.mean.to(unit.device)).div_(2 * self.spread.to(unit.device)).clamp_(-3, 5)
         above_dark = (unit - self.dark.to(unit.device)).div_(0.1 * self.spread.to(unit.device))
         above_dark = _stretched(above_dark, 150).sub_(2)
         absolute = _compressed(unit)

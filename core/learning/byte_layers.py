@@ -5,6 +5,7 @@ Rounding is part of the network, in training too, so a model needs no calibratio
 
 import functools
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -12,6 +13,7 @@ from torch import Tensor
 from .layers import ConvNorm
 
 STEP = 1 / 32  # a power of two, so that bfloat16 holds every level exactly
+SIGNED = 128  # the level of zero in planes that are as often negative as positive
 ONE_DNN = torch.ops.onednn  # the integer operations that torch.compile emits
 
 
@@ -34,9 +36,11 @@ class ByteConv(ConvNorm):
 
     packed: Tensor | None = None
 
-    def __init__(self, inputs: int, outputs: int, size: int = 3, zero: int = 0, normalised: bool = True) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, size: int = 3, stride: int = 1, zero: int = 0, normalised: bool = True
+    ) -> None:
         """`zero` levels of the input are negative. Unless `normalised`, the norm is only a gain and a bias."""
-        super().__init__(inputs, outputs, size)
+        super().__init__(inputs, outputs, size, stride)
         self.zero, self.normalised = zero, normalised
         self.train()
 
@@ -64,24 +68,40 @@ class ByteConv(ConvNorm):
         self.packed = ONE_DNN.qconv_prepack(levels, self.steps, STEP, self.zero, *self.geometry, None)
 
     def entering(self, planes: Tensor) -> Tensor:
-        """Float planes, which are overwritten, as this layer takes them."""
+        """Float planes as this layer takes them."""
         if self.packed is None:
-            return on_levels(planes, self.zero).to(self.conv.weight.dtype)
-        return planes.div_(STEP).round_().add_(self.zero).clamp_(0, 255).byte()
+            return on_levels(planes.clone(), self.zero).to(self.conv.weight.dtype)
+        levels = torch.add(planes.new_tensor(self.zero + 0.5), planes, alpha=1 / STEP).clamp_(0, 255)
+        return torch.from_numpy(levels.numpy().astype(np.uint8))  # twice as fast as torch's cast
+
+    def shifted(self, planes: Tensor, shift: Tensor) -> Tensor:
+        """Another layer's rectified output plus floats, such as a number for each channel, as this layer takes them."""
+        shift = self.entering(shift)
+        if self.packed is None:
+            return on_levels(planes + shift, self.zero)
+        return planes.minimum(255 - shift).add_(shift)
 
     def _operands(self, planes: Tensor) -> tuple[object, ...]:
         return planes, STEP, self.zero, self.packed, self.steps, torch.zeros_like(self.steps, dtype=torch.long)
 
-    def rectified(self, planes: Tensor, plus: Tensor | None = None) -> Tensor:
+    def rectified(self, planes: Tensor, plus: Tensor | None = None, zero_of_plus: int = 0) -> Tensor:
+        """ReLU of the output and `plus`, which may be overwritten."""
         if self.packed is None:
             return on_levels(self(planes) if plus is None else self(planes).add_(plus))
         given, layer = self._operands(planes), (self.offsets, *self.geometry, STEP, 0, None)
         if plus is None:
             return ONE_DNN.qconv_pointwise(*given, *layer, "relu", [], "")
-        return ONE_DNN.qconv2d_pointwise.binary(*given, plus, *layer, STEP, 0, "sum", 1.0, "relu", [], "")
+        return ONE_DNN.qconv2d_pointwise.binary(*given, plus, *layer, STEP, zero_of_plus, "sum", 1.0, "relu", [], "")
+
+    def signed(self, planes: Tensor) -> Tensor:
+        """The output without ReLU, with its zero at level SIGNED."""
+        if self.packed is None:
+            return on_levels(self(planes), SIGNED)
+        layer = (self.offsets, *self.geometry, STEP, SIGNED, None)
+        return ONE_DNN.qconv_pointwise(*self._operands(planes), *layer, "none", [], "")
 
     def unrounded(self, planes: Tensor) -> Tensor:
-        """The output as float32, for a network's last layer."""
+        """The output as float32, for a network's last layer or a step that bytes cannot take."""
         if self.packed is None:
             return self(planes).float()
         layer = (self.offsets, *self.geometry, 1.0, 0, torch.float32)
@@ -98,7 +118,7 @@ def has_byte_convolution() -> bool:
 
     def run() -> Tensor:
         hidden = first.rectified(first.entering(-torch.ones(1, 2, 4, 4).contiguous(memory_format=torch.channels_last)))
-        return second.unrounded(second.rectified(second.rectified(hidden), hidden))
+        return second.unrounded(second.rectified(second.rectified(hidden), second.signed(hidden), SIGNED))
 
     expected = run()
     try:

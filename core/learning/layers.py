@@ -9,8 +9,6 @@ from torch import Tensor, nn
 
 from ..device import fast_dtype
 
-ONE_DNN = torch.ops.mkldnn  # the fused operations that torch.compile emits, which users cannot run without a compiler
-
 
 class Network(nn.Module):
     """A network that can be stored in a model file. `config` holds its constructor's arguments."""
@@ -34,7 +32,7 @@ class ConvNorm(nn.Module):
         self.conv = nn.Conv2d(inputs, outputs, size, stride, size // 2 * dilation, dilation, bias=False)
         self.norm = nn.BatchNorm2d(outputs)
         self.geometry = ([stride] * 2, [size // 2 * dilation] * 2, [dilation] * 2, 1)  # as conv2d takes it
-        self.folded = self.fused = False
+        self.folded = False
 
     def kernel(self) -> Tensor:
         return self.conv.weight
@@ -56,24 +54,9 @@ class ConvNorm(nn.Module):
         kernel, bias = self._as_one()
         return F.conv2d(planes, kernel, bias, *self.geometry)
 
-    def rectified(self, planes: Tensor, plus: Tensor | None = None) -> Tensor:
-        """ReLU of this layer's output and `plus`, which may be overwritten. Fused, that is one pass over memory."""
-        if not self.fused:
-            return (self(planes) if plus is None else self(planes).add_(plus)).relu_()
-        layer = (self.conv.weight, self.conv.bias, self.conv.padding, self.conv.stride, self.conv.dilation, 1)
-        if plus is None:
-            return ONE_DNN._convolution_pointwise(planes, *layer, "relu", [], "")
-        return ONE_DNN._convolution_pointwise_.binary(plus, planes, *layer, "add", None, "relu", [], "")
-
     def fold(self, device: torch.device) -> None:
         self.conv.weight, self.conv.bias = (nn.Parameter(part, requires_grad=False) for part in self._as_one())
         self.folded = True
-        # In float32 the fused operations are no faster.
-        self.fused = (
-            device.type == "cpu"
-            and fast_dtype(device) == torch.bfloat16
-            and hasattr(ONE_DNN, "_convolution_pointwise_")
-        )
 
 
 def for_inference(network: N, device: torch.device) -> N:

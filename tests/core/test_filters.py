@@ -40,3 +40,17 @@ def test_invalid_pixels_take_no_part_in_a_masked_blur(image):
 def test_filter_gradient_matches_finite_differences():
     planes = torch.rand(1, 6, 7, dtype=torch.float64, requires_grad=True)
     assert torch.autograd.gradcheck(lambda x: filters.separable(x, [0.1, 0.5, 0.4]), planes)
+
+
+@given(images, st.sampled_from([2, 4, 8]))
+def test_enlarging_and_halving_match_torch(image, factor):
+    planes = torch.from_numpy(image)
+    enlarged = F.interpolate(planes[None], scale_factor=factor, mode="bilinear")[0]
+    assert torch.allclose(filters.enlarge(planes, factor), enlarged, atol=1e-6)
+    assert filters.halved_by_maximum(enlarged).equal(F.max_pool2d(enlarged, 2))
+
+
+@given(images)
+def test_the_neighbour_sum_matches_scipy(image):
+    expected = ndimage.correlate(image, [[[1, 1, 1], [1, 0, 1], [1, 1, 1]]], mode="nearest")
+    assert np.allclose(filters.neighbour_sum(torch.from_numpy(image)), expected, atol=1e-5)

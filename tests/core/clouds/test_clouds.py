@@ -95,7 +95,7 @@ def test_sub_metre_scenes_with_huge_clouds(detect, scene, truth):
 
 
 @pytest.mark.parametrize(("side", "wide_share"), [(192, 0), (512, WIDE_SHARE)])  # 512 is the least that is used
-def test_the_tile_size_does_not_show(detect, scene, in_float32, monkeypatch, side, wide_share):
+def test_the_tile_size_does_not_show(detect, scene, monkeypatch, side, wide_share):
     monkeypatch.setattr("clearscene.core.clouds.network.WIDE_SHARE", wide_share)
     scene = np.pad(scene, ((0, 0), (0, 256), (0, 512)), "symmetric")
     expected = detect(scene)

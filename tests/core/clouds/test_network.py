@@ -7,6 +7,9 @@ from hypothesis import strategies as st
 from clearscene.core.clouds.masker import cloud_logits, most_likely
 from clearscene.core.clouds.network import WIDE_SHARE, CloudNet
 from clearscene.core.clouds.radiometry import FEATURES, TRAITS, Radiometry
+from clearscene.core.device import CPU
+from clearscene.core.learning.byte_layers import has_byte_convolution
+from clearscene.core.learning.layers import for_inference
 from clearscene.core.learning.model_file import load_model
 from helpers import iou, read
 
@@ -36,3 +39,18 @@ def test_each_shipped_u_net_finds_clouds_by_itself(samples, monkeypatch, share):
     scene = bands, torch.ones_like(bands[0], dtype=torch.bool), Radiometry.of(bands.flatten(1))
     found = most_likely(cloud_logits(load_model(CloudNet), *scene)).numpy()
     assert iou(found, read(samples["cloudy_before_mask"])) > 0.7
+
+
+@pytest.mark.parametrize("number_format", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("in_bytes", {False, has_byte_convolution()})
+@torch.no_grad()
+def test_every_number_format_gives_the_mask_that_training_sees(samples, monkeypatch, number_format, in_bytes):
+    monkeypatch.setattr("clearscene.core.learning.layers.fast_dtype", lambda _: number_format)
+    monkeypatch.setattr("clearscene.core.learning.byte_layers.has_byte_convolution", lambda: in_bytes)
+    bands = torch.from_numpy(read(samples["cloudy_before"])[[2, 1, 0, 3], :256, :256].astype("f4"))
+    scene = (bands, torch.ones_like(bands[0], dtype=torch.bool), Radiometry.of(bands.flatten(1)))
+    network = load_model(CloudNet)
+    fast = for_inference(network, CPU)
+    found, expected = (most_likely(cloud_logits(each, *scene)) for each in (fast, network))
+    assert (fast.close.stem.packed is not None) == in_bytes
+    assert (found != expected).float().mean() < 0.005

@@ -7,7 +7,7 @@ from scipy import signal
 
 from clearscene.core.device import CPU
 from clearscene.core.learning import byte_layers
-from clearscene.core.learning.byte_layers import STEP, ByteConv, has_byte_convolution, on_levels
+from clearscene.core.learning.byte_layers import SIGNED, STEP, ByteConv, has_byte_convolution, on_levels
 from clearscene.core.learning.layers import for_inference
 from clearscene.core.learning.model_file import load_model, save_model
 from clearscene.core.sar.network import Despeckler
@@ -52,6 +52,23 @@ def test_negative_input_is_kept_and_padded_with_a_true_zero(seed, zero, side):
     expected = (by_scipy(layer, values) / STEP).clamp(0, 255)
     layer.fold(CPU)
     assert (layer.rectified(layer.entering(values)) - expected).abs().max() < 0.51
+
+
+@given(st.integers(0, 1000), st.integers(0, 255), st.booleans())
+def test_signed_planes_keep_their_values_in_bytes_and_floats(seed, zero, in_bytes):
+    layer, planes, shift = random_layer(seed, zero), bytes_like(1, 6, 9, 7), torch.randn(1, 6, 1, 1) * 3
+    plus, bounds = bytes_like(1, 4, 9, 7), (-zero, 255 - zero)
+    given = (planes + (shift / STEP).round().clamp(*bounds)).clamp(*bounds) * STEP
+    expected = by_scipy(layer, given) / STEP
+    if in_bytes and has_byte_convolution():
+        layer.fold(CPU)
+        shifted = layer.shifted(planes, shift)
+        signed, summed = layer.signed(shifted).float() - SIGNED, layer.rectified(shifted, plus.clone(), SIGNED)
+    else:
+        shifted = layer.shifted(planes * STEP, shift)
+        signed, summed = layer.signed(shifted) / STEP, layer.rectified(shifted, (plus.float() - SIGNED) * STEP) / STEP
+    assert (signed - expected.clamp(-SIGNED, 255 - SIGNED)).abs().max() < 0.51
+    assert (summed - (expected + plus - SIGNED).clamp(0, 255)).abs().max() < 0.51
 
 
 @pytest.mark.parametrize(("normalised", "batches"), [(True, 1), (False, 0)])

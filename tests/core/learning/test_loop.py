@@ -2,15 +2,12 @@ import pytest
 import torch
 from torch import nn
 
-from clearscene.core.clouds.network import CloudNet
-from clearscene.core.clouds.radiometry import FEATURES, TRAITS
 from clearscene.core.device import CPU
 from clearscene.core.errors import Cancelled
 from clearscene.core.feedback import Feedback
 from clearscene.core.learning.byte_layers import ByteConv
 from clearscene.core.learning.layers import ConvNorm, for_inference
 from clearscene.core.learning.loop import Schedule, train
-from clearscene.core.learning.model_file import load_model
 from clearscene.core.learning.muon import Muon, orthogonalise
 from clearscene.core.learning.patches import noise
 
@@ -74,19 +71,11 @@ def test_kernels_of_one_shape_step_as_they_would_alone():
 
 
 def test_folding_batch_norm_changes_nothing(in_float32):
-    network, inputs = load_model(CloudNet), (torch.randn(1, FEATURES, 32, 32), torch.rand(1, TRAITS))
-    fast = for_inference(network, CPU)
-    assert {module.folded for module in fast.modules() if isinstance(module, ConvNorm)} == {True}
-    assert torch.allclose(fast(*inputs), network(*inputs), atol=1e-2)
-
-
-@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
-def test_fusing_layers_changes_nothing(in_float32):
-    fast, inputs = for_inference(load_model(CloudNet), CPU), (torch.randn(1, FEATURES, 32, 32), torch.rand(1, TRAITS))
-    expected = fast(*inputs)
-    for module in fast.modules():
-        module.fused = True
-    assert torch.allclose(fast(*inputs), expected, atol=1e-3)
+    network, planes = nn.Sequential(ConvNorm(3, 8), nn.ReLU(), ConvNorm(8, 4, 5, 2)), torch.randn(2, 3, 16, 16) + 1
+    network(planes)  # gives the norms statistics of their own
+    fast = for_inference(network.eval(), CPU)
+    assert fast[0].folded
+    assert torch.allclose(fast(planes), network(planes), atol=1e-5)
 
 
 @pytest.mark.parametrize(("frozen_from", "batches"), [(0, 0), (0.5, 10), (2, 20)])
