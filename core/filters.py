@@ -13,8 +13,19 @@ def pad_edges(planes: Tensor, left: int, right: int, top: int, bottom: int) -> T
     return flat.reshape(*planes.shape[:-2], *flat.shape[-2:])
 
 
+def _run_sums(planes: Tensor, axis: int, run: int) -> Tensor:
+    """The sums of `run` neighbours, each from two of half the length."""
+    if run == 1:
+        return planes
+    halves, size = _run_sums(planes, axis, run // 2), planes.shape[axis] - run + 1
+    sums = halves.narrow(axis, 0, size) + halves.narrow(axis, run // 2, size)
+    return sums.add_(planes.narrow(axis, run - 1, size)) if run % 2 else sums
+
+
 def _shifted_sums(planes: Tensor, taps: list[float]) -> Tensor:
     """Filter rows and columns where the taps fit. On one channel this beats torch's convolution."""
+    if len(taps) > 1 and len(set(taps)) == 1:
+        return _run_sums(_run_sums(planes, -2, len(taps)), -1, len(taps)).mul_(taps[0] ** 2)
     for axis in (-2, -1):
         source, size = planes, planes.shape[axis] - len(taps) + 1
         planes = source.narrow(axis, 0, size) * taps[0]

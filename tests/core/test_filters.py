@@ -15,7 +15,7 @@ images = st.builds(
 )
 
 
-@given(images, st.sampled_from([3, 5]))
+@given(images, st.sampled_from([1, 3, 5, 7, 13]))
 def test_box_median_and_maximum_match_scipy(image, size):
     planes, window = torch.from_numpy(image), (1, size, size)
     assert np.allclose(filters.box_mean(planes, size), ndimage.uniform_filter(image, window, mode="nearest"), atol=1e-6)
