@@ -16,6 +16,10 @@ REDUCTION = 4
 WIDE_SHARE = 0.25  # chosen on the validation scenes
 
 
+def wide_view(features: Tensor) -> Tensor:
+    return block_mean(features.float(), REDUCTION)
+
+
 class CloudNet(Network):
     kind = "clouds"
 
@@ -29,7 +33,7 @@ class CloudNet(Network):
 
     def entry(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The steps at full size, which may be taken a few rows at a time."""
-        return *self.close.entry(features), block_mean(features.float(), REDUCTION)
+        return *self.close.entry(features), wide_view(features)
 
     def logits(
         self, planes: Tensor, detail: Tensor, reduced: Tensor, traits: Tensor, corner: tuple[int, int] = (0, 0)

@@ -8,8 +8,7 @@ from torch import Tensor
 
 from ...core.clouds.examples import Examples, LabelledScene
 from ...core.clouds.lesson import CloudLesson
-from ...core.clouds.network import REDUCTION, CloudNet
-from ...core.filters import block_mean
+from ...core.clouds.network import REDUCTION, CloudNet, wide_view
 from ...core.learning.loop import Schedule
 from ...core.learning.model_file import load_model
 from .clouds import DESCRIPTION, examples, split, stressing_snow
@@ -28,7 +27,7 @@ class WideLesson(CloudLesson):
         source = self.plain if rng.random() < PLAIN_SHARE else self.examples
         features, traits, labels, shadows_labelled = source.batch(rng)
         centres = slice(REDUCTION // 2, None, REDUCTION)
-        return [block_mean(features.float(), REDUCTION).half(), traits, labels[:, centres, centres], shadows_labelled]
+        return [wide_view(features).half(), traits, labels[:, centres, centres], shadows_labelled]
 
     def score(self, device: torch.device) -> float:
         self.blend.learner.to(device)
