@@ -18,7 +18,7 @@ Item = TypeVar("Item")
 Data = TypeVar("Data")
 Result = TypeVar("Result")
 MAX_TILES_AT_ONCE = 4  # bounds memory; further cores work inside the tiles
-STRIP_ROWS = 128
+STRIP_ROWS = 192
 FILE_BLOCK = 256  # a tile that ends inside a block of a GeoTIFF has it compressed twice
 
 
