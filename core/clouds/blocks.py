@@ -23,10 +23,10 @@ class ResidualBlock(nn.Module):
 
 
 class Stage(nn.Module):
-    def __init__(self, inputs: int, outputs: int, blocks: int = 2) -> None:
+    def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
         self.first = ResidualBlock(inputs, outputs, BELOW_ZERO)
-        self.rest = nn.Sequential(*(ResidualBlock(outputs, outputs) for _ in range(blocks - 1)))
+        self.rest = nn.Sequential(ResidualBlock(outputs, outputs))
 
     def forward(self, planes: Tensor, shift: Tensor) -> Tensor:
         return self.rest(self.first(self.first.first.shifted(planes, shift)))
