@@ -41,13 +41,11 @@ def _likelihood_ratios(shares: Tensor, brightness: Tensor) -> Tensor:
     mean, precision = (enlarge(planes, CELL)[:, :rows, :columns] for planes in (mean, variance.rsqrt()))
     clear, cloud, shadow = mean.sub_(brightness).mul_(precision)  # how much darker the pixel is than each class
     # Cauchy's heavy tails, and one-sided: no pixel is too bright for cloud or too dark for shadow.
-    return torch.stack(
-        [
-            _surprise(clear.clamp_max(0)).div_(_surprise(cloud.clamp_min_(0))),
-            _surprise(clear.clamp_min_(0)).div_(_surprise(shadow.clamp_max_(0))),
-        ]
-    ).log_()
+    for_cloud = _surprise(clear.clamp_max(0)).div_(_surprise(cloud.clamp_min_(0)))
+    for_shadow = _surprise(clear.clamp_min(0)).div_(_surprise(shadow.clamp_max_(0)))
+    return torch.stack([for_cloud, for_shadow]).log_()
 
 
 def _surprise(deviation: Tensor) -> Tensor:
+    """1 + deviation², in place."""
     return torch.addcmul(deviation.new_ones(()), deviation, deviation, out=deviation)

@@ -17,9 +17,9 @@ x86 = pytest.mark.skipif(
 )
 
 
-def random_layer(seed, zero=0):
+def random_layer(seed, zero=0, size=3, stride=1):
     torch.manual_seed(seed)
-    layer = ByteConv(6, 4, zero=zero).eval().requires_grad_(False)
+    layer = ByteConv(6, 4, size, stride, zero).eval().requires_grad_(False)
     layer.norm.weight.normal_(), layer.norm.bias.normal_(2), layer.norm.running_var.uniform_(0.5, 2)
     return layer
 
@@ -28,10 +28,10 @@ def bytes_like(*shape):
     return torch.randint(256, shape, dtype=torch.uint8).contiguous(memory_format=torch.channels_last)
 
 
-def by_scipy(layer, values):
-    padded = np.pad(values[0].numpy(), ((0, 0), (1, 1), (1, 1)))
+def by_scipy(layer, values, size=3, stride=1):
+    padded = np.pad(values[0].numpy(), [(0, 0), *[(size // 2, size // 2)] * 2])
     sums = np.concatenate([signal.correlate(padded, kernel, "valid") for kernel in layer.kernel().numpy()])
-    return layer.norm(torch.from_numpy(sums).float()[None])
+    return layer.norm(torch.from_numpy(sums).float()[None, :, ::stride, ::stride])
 
 
 @x86
@@ -45,11 +45,12 @@ def test_bytes_give_what_scipy_gives(seed, rows, columns):
 
 
 @x86
-@given(st.integers(0, 1000), st.integers(0, 255), st.integers(1, 20))
-def test_negative_input_is_kept_and_padded_with_a_true_zero(seed, zero, side):
-    layer = random_layer(seed, zero)
-    values = (bytes_like(1, 6, side, side).float() - zero) * STEP
-    expected = (by_scipy(layer, values) / STEP).clamp(0, 255)
+@pytest.mark.parametrize(("size", "stride"), [(1, 1), (1, 2), (3, 1), (3, 2), (7, 2)])
+@given(st.integers(0, 1000), st.integers(0, 255), st.integers(1, 20), st.integers(1, 20))
+def test_negative_input_is_kept_and_padded_with_a_true_zero(size, stride, seed, zero, rows, columns):
+    layer = random_layer(seed, zero, size, stride)
+    values = (bytes_like(1, 6, rows, columns).float() - zero) * STEP
+    expected = (by_scipy(layer, values, size, stride) / STEP).clamp(0, 255)
     layer.fold(CPU)
     assert (layer.rectified(layer.entering(values)) - expected).abs().max() < 0.51
 
