@@ -25,11 +25,10 @@ class ResidualBlock(nn.Module):
 class Stage(nn.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.first = ResidualBlock(inputs, outputs, BELOW_ZERO)
-        self.rest = nn.Sequential(ResidualBlock(outputs, outputs))
+        self.first, self.second = ResidualBlock(inputs, outputs, BELOW_ZERO), ResidualBlock(outputs, outputs)
 
     def forward(self, planes: Tensor, shift: Tensor) -> Tensor:
-        return self.rest(self.first(self.first.first.shifted(planes, shift)))
+        return self.second(self.first(self.first.first.shifted(planes, shift)))
 
 
 class UpBlock(nn.Module):
