@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from ..filters import enlarge, halved_by_maximum
 from ..learning.byte_layers import ByteConv
-from .blocks import Stage, UpBlock
+from .blocks import ResidualBlock, Stage, UpBlock
 from .radiometry import FEATURES, NEGATIVE_LEVELS, TRAITS
 
 STRIDE = 16  # tiles must start on a multiple of this
@@ -56,7 +56,7 @@ class UNet(nn.Module):
 
         take(self.stem, "conv1", "bn1")
         for number, stage in enumerate(self.stages, 1):
-            for index, block in enumerate(stage.children()):
+            for index, block in enumerate(part for part in stage.children() if isinstance(part, ResidualBlock)):
                 prefix = f"layer{number}.{index}"
                 take(block.first, f"{prefix}.conv1", f"{prefix}.bn1")
                 take(block.second, f"{prefix}.conv2", f"{prefix}.bn2")
