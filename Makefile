@@ -63,7 +63,7 @@ bench: profile $(ENV)/.bench ## Reproduce docs/benchmarks.md; TOPICS="sar clouds
 	QGIS_CUSTOM_CONFIG_PATH=$(CURDIR)/$(PROFILE) $(HEADLESS) python tests/benchmarks/run.py $(TOPICS)
 
 weights: env ## Train the shipped models on the data in CLEARSCENE_DATA
-	for recipe in despeckler clouds wide_clouds outlines enhancer; do $(RUN) python bootstrap.py weights.recipes.$$recipe $(RECIPE_FLAGS) || exit 1; done
+	for recipe in despeckler clouds wide_clouds outlines cloud_field enhancer; do $(RUN) python bootstrap.py weights.recipes.$$recipe $(RECIPE_FLAGS) || exit 1; done
 
 i18n: env ## Bring the translations up to date with the source, and compile them
 	$(RUN) pybabel -q extract -k tr --no-location --omit-header -o build/clearscene.pot plugin.py algorithms core

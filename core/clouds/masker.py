@@ -35,7 +35,8 @@ def cloud_probabilities(
         return logits.softmax(0)
 
     def refined(strip: slice) -> list[Tensor]:
-        return [markov.refine(logits[:, strip], radiometry.brightness(bands[:, strip]), valid[strip], beta)]
+        brightness = radiometry.brightness(bands[:, strip])
+        return [markov.refine(logits[:, strip], brightness, valid[strip], beta, markov.AFTER_UNETS)]
 
     return in_strips(refined, valid, markov.REACH)[0]
 
@@ -49,7 +50,7 @@ def refined_probabilities(
     # Outlines move, but no class appears where the mask had none of it near by.
     near = local_maximum(class_planes(labels).byte(), 2 * REACH + 1)
     logits.masked_fill_(near == 0, -1e4)
-    return markov.refine(logits, radiometry.brightness(bands), valid, beta, markov.IMAGE_WEIGHT_AFTER_OUTLINES)
+    return markov.refine(logits, radiometry.brightness(bands), valid, beta, markov.AFTER_OUTLINES)
 
 
 def most_likely(probabilities: Tensor) -> Tensor:

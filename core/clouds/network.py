@@ -3,11 +3,13 @@
 The wide one is the worse of the two, but it errs in other places, so their blend beats either.
 """
 
+import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 from ..filters import block_mean, enlarge, pad_to_multiple
 from ..learning.layers import Network
+from .radiometry import unstretched
 from .unet import STRIDE, UNet
 
 CLEAR, CLOUD, SHADOW = range(3)
@@ -27,6 +29,8 @@ class CloudNet(Network):
         super().__init__()
         self.config = {}
         self.close, self.wide = UNet(), UNet()
+        # Added to the logits, for the U-Nets mark too little cloud, except in pictures stretched for display.
+        self.offsets = nn.Parameter(torch.zeros(3))
 
     def forward(self, features: Tensor, traits: Tensor) -> Tensor:
         return self.logits(*self.entry(features), traits)
@@ -43,4 +47,6 @@ class CloudNet(Network):
         (top, left), (rows, columns) = (start // REDUCTION % STRIDE for start in corner), reduced.shape[-2:]
         padded = pad_to_multiple(F.pad(reduced, (left, 0, top, 0)), STRIDE)
         wide = self.wide(padded, traits)[..., top : top + rows, left : left + columns]
-        return enlarge(self.close.logits(planes, detail, traits).lerp(enlarge(wide, REDUCTION // 2), WIDE_SHARE), 2)
+        blend = self.close.logits(planes, detail, traits).lerp(enlarge(wide, REDUCTION // 2), WIDE_SHARE)
+        offsets = unstretched(traits).to(blend).outer(self.offsets.float())
+        return enlarge(blend.add_(offsets[..., None, None]), 2)

@@ -12,6 +12,7 @@ from torch import Tensor
 FEATURES, TRAITS = 12, 10  # of each pixel, and of the scene
 NEGATIVE_LEVELS = 106  # features run from about -3.3 to 4.6, which a first layer takes as the levels of a byte
 EIGHT_BIT, SCALED_REFLECTANCE, SIXTEEN_BIT = 255.0, 10_000.0, 65_535.0
+AIR_LIGHT = 0.05  # of white: about the darkest that visible bands get at the top of the atmosphere
 
 
 def full_scale(sample: Tensor) -> float:
@@ -39,6 +40,13 @@ def _stretched(above_dark: Tensor, most: float | None = None) -> Tensor:
 def _asinh(values: Tensor) -> Tensor:
     """torch's own takes ten times as long on a CPU."""
     return values.square().add_(1).sqrt_().add_(values.abs()).log_().copysign_(values)
+
+
+def unstretched(traits: Tensor) -> Tensor:
+    """From 0, where a display stretch has made the darkest ground black, to 1, where the air's light is left."""
+    black, hazy = _compressed(torch.tensor([0, AIR_LIGHT])).tolist()
+    *_, dark, _ = traits.unbind(-1)
+    return ((dark - black) / (hazy - black)).clamp(0, 1)
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,6 @@ def test_strips_give_what_the_network_and_the_field_give_on_the_whole_tile(sampl
     valid[STRIP_ROWS - 8 : STRIP_ROWS + 3, 40:90] = False
     features = pad_to_multiple(radiometry.features(bands, valid), STRIDE)
     logits = network(features[None], radiometry.traits()[None])[0, :, :rows, :301]
-    expected = markov.refine(logits, radiometry.brightness(bands), valid, 0.3)
+    expected = markov.refine(logits, radiometry.brightness(bands), valid, 0.3, markov.AFTER_UNETS)
     scene = bands, valid, radiometry
     assert (cloud_probabilities(cloud_logits(network, *scene), *scene, 0.3) - expected).abs().max() < 1e-3

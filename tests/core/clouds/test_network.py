@@ -31,6 +31,17 @@ def test_the_wide_view_lands_on_the_pixels_it_came_from(down, across, corner):
     assert (wide - ramps[:, :3])[..., 4:-4, 4:-4].abs().max() < 0.01  # a ramp survives reducing and enlarging
 
 
+@pytest.mark.parametrize(("darkest", "share"), [(-9, 0), (0, 0), (13, 1), (200, 1)])
+@torch.no_grad()
+def test_offsets_move_the_logits_unless_the_darkest_ground_is_black(darkest, share):
+    bands = torch.linspace(darkest - 20, 255, 3 * 32 * 32).view(32, 32, 3).permute(2, 0, 1).clamp_min(darkest)
+    network, radiometry = CloudNet().eval(), Radiometry.of(bands.flatten(1))
+    scene = radiometry.features(bands)[None], radiometry.traits()[None]
+    before = network(*scene)
+    network.offsets.copy_(offsets := torch.tensor([0, 0.4, -0.3]))
+    assert torch.allclose(network(*scene) - before, share * offsets[:, None, None], atol=1e-5)
+
+
 @pytest.mark.parametrize("share", [0, 1])
 @torch.no_grad()
 def test_each_shipped_u_net_finds_clouds_by_itself(samples, monkeypatch, share):
