@@ -1,4 +1,5 @@
 import json
+import zlib
 
 import numpy as np
 import pytest
@@ -52,6 +53,13 @@ def test_a_format_1_file_still_opens_and_works():
     )
     found = network(image, torch.ones_like(image), torch.tensor(1.0), torch.tensor(0.3))
     assert found[0, 0, 3, 2:5].tolist() == pytest.approx([36.585, 33.668, 47.614], rel=1e-3)
+
+
+@pytest.mark.parametrize(("kind", "checksum"), [(CloudNet, 3482636897), (Generator, 1187752555)])
+def test_format_1_keeps_its_tensors_names_and_shapes(kind, checksum):
+    """A stored model opens by them. Changing one needs a new format and a migration, not a new checksum."""
+    layout = sorted((name, *tensor.shape) for name, tensor in kind().state_dict().items())
+    assert zlib.crc32(str(layout).encode()) == checksum
 
 
 def with_fixed_weights(network):
