@@ -12,6 +12,7 @@ CELL, CELLS = 4, 5  # class means and variances come from a window of 5 x 5 cell
 ITERATIONS = 2  # a third moves the validation IoU by less than 0.001
 REACH = 16  # pixels that have a say in each one, in whole cells
 PRIOR_WEIGHT = 1.3
+LEAST_SHARE = 1e-3  # of a window, which every class is given
 
 
 class ImageSay(NamedTuple):
@@ -48,8 +49,8 @@ def _likelihood_ratios(shares: Tensor, brightness: Tensor, least_variance: float
         for planes in (shares, weighted, weighted * brightness)
     )
     # A class that is absent from a window looks like the window as a whole, so the image says nothing about it.
-    mean = (total + 1e-3 * total.sum(0) / count.sum(0).clamp_min(1e-6)) / (count + 1e-3)
-    variance = (squares / (count + 1e-3) - mean.square()).clamp_min(0) + least_variance
+    mean = (total + LEAST_SHARE * total.sum(0) / count.sum(0).clamp_min(1e-6)) / (count + LEAST_SHARE)
+    variance = (squares / (count + LEAST_SHARE) - mean.square()).clamp_min(0) + least_variance
     mean, precision = (enlarge(planes, CELL)[:, :rows, :columns] for planes in (mean, variance.rsqrt()))
     clear, cloud, shadow = mean.sub_(brightness).mul_(precision)  # how much darker the pixel is than each class
     # Cauchy's heavy tails, and one-sided: no pixel is too bright for cloud or too dark for shadow.

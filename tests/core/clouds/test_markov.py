@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import torch
 from hypothesis import given
@@ -9,8 +11,7 @@ from scipy.stats import cauchy
 from clearscene.core.clouds import markov
 
 
-@given(st.integers(0, 1000), st.floats(0.1, 0.5))
-def test_likelihoods_are_one_sided_cauchy_densities_around_each_class(seed, least_variance):
+def distance_from_cauchy(seed, least_variance):
     # One cell, repeated, so that every window holds the same pixels.
     rng = np.random.default_rng(seed)
     labels = rng.permutation(np.arange(markov.CELL**2) % 3).reshape(markov.CELL, -1)
@@ -26,7 +27,18 @@ def test_likelihoods_are_one_sided_cauchy_densities_around_each_class(seed, leas
     shares = np.stack([labels == label for label in range(3)])
     repeated = (torch.tensor(np.tile(a, (6, 6))).float() for a in (shares, brightness))
     found = markov._likelihood_ratios(*repeated, least_variance)
-    assert np.abs(torch.stack(found).numpy() - np.tile(expected, (6, 6))).max() < 0.05
+    return np.abs(torch.stack(found).numpy() - np.tile(expected, (6, 6))).max()
+
+
+@given(st.integers(0, 1000), st.floats(0.1, 0.5))
+def test_likelihoods_are_one_sided_cauchy_densities_around_each_class(seed, least_variance):
+    assert distance_from_cauchy(seed, least_variance) < 0.05
+
+
+@given(st.integers(0, 1000), st.sampled_from([markov.AFTER_UNETS, markov.AFTER_OUTLINES]))
+def test_but_for_the_least_share_the_shipped_likelihoods_are_exact(seed, say):
+    with patch.object(markov, "LEAST_SHARE", 0):
+        assert distance_from_cauchy(seed, say.least_variance) < 1e-3
 
 
 @given(st.integers(0, 1000), st.floats(0, 3))
